@@ -1,0 +1,1 @@
+"""Ray: thin actors around the stages, and starting or joining a cluster."""

@@ -1,0 +1,1 @@
+"""Incremental entity extraction and linking for endless document streams."""

@@ -1,0 +1,9 @@
+"""The failures that a user can mend. The command line prints them without a traceback."""
+
+
+class StreamerError(Exception):
+    """An expected failure whose message names the cause (exit status 1)."""
+
+
+class InputError(StreamerError):
+    """Bad usage, a bad setting, or input of which nothing is usable (exit status 2)."""
