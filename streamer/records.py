@@ -1,11 +1,58 @@
 """The records that users hand in: documents, their given mentions, and KB entities."""
 
+import math
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from typing import Annotated, Any, Self
+from uuid import UUID
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict, field_validator, model_validator
 
 NEW_PREFIX = "new:"
+MAX_NESTING = 64
+MAX_RAW = 20_000
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_YEAR_OR_MONTH = re.compile(r"[0-9]{4}(-(0[1-9]|1[0-2]))?")
+
+
+def repair_surrogates(text: str) -> str:
+    """Replace what UTF-8 cannot hold by U+FFFD, one for one, so that offsets still fit."""
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def json_value(value: object, depth: int = 0) -> Any:
+    """Return `value` as JSON holds it. NaN and the infinities become null."""
+    if depth > MAX_NESTING:
+        raise ValueError(f"values are nested more than {MAX_NESTING} deep; flatten the record")
+    match value:
+        case str():
+            return repair_surrogates(value)
+        case None | int():
+            return value
+        case float():
+            return value if math.isfinite(value) else None
+        case Mapping():
+            return {repair_surrogates(str(key)): json_value(item, depth + 1) for key, item in value.items()}
+        case list() | tuple():
+            return [json_value(item, depth + 1) for item in value]
+        case date() | time():
+            return value.isoformat()
+        case Decimal() | UUID() | timedelta():
+            return str(value)
+        case bytes():
+            return value.decode(errors="backslashreplace")
+    raise ValueError(f"JSON cannot hold a value of type {type(value).__name__}; convert it or leave it out")
+
+
+def _repair(value: object) -> object:
+    return repair_surrogates(value) if isinstance(value, str) else value
+
+
+Text = Annotated[str, BeforeValidator(_repair)]
 
 
 class Mention(BaseModel):
@@ -15,20 +62,66 @@ class Mention(BaseModel):
 
     start: int
     end: int
-    type: str | None = None
-    entity_id: str | None = None
+    type: Text | None = None
+    entity_id: Text | None = None
+
+    @model_validator(mode="after")
+    def _check_span(self) -> Self:
+        if not 0 <= self.start < self.end:
+            raise ValueError(f"the mention {self.start}..{self.end} is not a span; give 0 <= start < end")
+        return self
 
 
 class Document(BaseModel):
-    """One text. With `mentions` it keeps those spans; with None it goes through the tagger."""
+    """One text. With `mentions` it keeps those spans; with None it goes through the tagger.
+
+    Mentions are sorted by span and may nest or overlap. `time` is ISO 8601, perhaps a year or month alone.
+    """
 
     model_config = ConfigDict(frozen=True)
 
-    id: str
-    text: str
+    id: Text
+    text: Text
     time: str | None = None
     mentions: tuple[Mention, ...] | None = None
     extra: dict[str, Any] = {}
+
+    @field_validator("time")
+    @classmethod
+    def _check_time(cls, value: str | None) -> str | None:
+        if value is not None and not _YEAR_OR_MONTH.fullmatch(value):
+            datetime.fromisoformat(value)
+        return value
+
+    @field_validator("mentions")
+    @classmethod
+    def _sort_and_collapse(cls, mentions: tuple[Mention, ...] | None) -> tuple[Mention, ...] | None:
+        if mentions is None:
+            return None
+        # Gold ids are no part of the key: with or without them, the same spans must come out.
+        kept: dict[tuple[int, int, str], Mention] = {}
+        for mention in mentions:
+            key = (mention.start, mention.end, mention.type or "")
+            if key not in kept or kept[key].entity_id is None:
+                kept[key] = mention
+        return tuple(kept[key] for key in sorted(kept))
+
+    @field_validator("extra", mode="before")
+    @classmethod
+    def _as_json(cls, value: object) -> Any:
+        return json_value(value)
+
+    @model_validator(mode="after")
+    def _check_id_and_spans(self) -> Self:
+        if not self.id.strip():
+            raise ValueError("the id is empty; give one")
+        for mention in self.mentions or ():
+            if mention.end > len(self.text):
+                raise ValueError(
+                    f"the mention {mention.start}..{mention.end} ends after the text, which has "
+                    f"{len(self.text)} characters; count offsets in code points, end exclusive"
+                )
+        return self
 
 
 class Entity(BaseModel):
@@ -36,20 +129,37 @@ class Entity(BaseModel):
 
     model_config = ConfigDict(frozen=True)
 
-    id: str
-    title: str
-    description: str = ""
-    aliases: tuple[str, ...] = ()
-    type: str | None = None
-    replaces: tuple[str, ...] = ()
+    id: Text
+    title: Text
+    description: Text = ""
+    aliases: tuple[Text, ...] = ()
+    type: Text | None = None
+    replaces: tuple[Text, ...] = ()
+
+    @model_validator(mode="after")
+    def _check_id_and_title(self) -> Self:
+        if not self.id.strip():
+            raise ValueError("the entity has no id; give it one")
+        if self.id.startswith(NEW_PREFIX):
+            raise ValueError(
+                f"the id {self.id!r} starts with {NEW_PREFIX!r}, which marks new entities; give it another"
+            )
+        if not self.title.strip():
+            raise ValueError(f"the entity {self.id!r} has no title; give it one")
+        return self
 
 
 @dataclass(frozen=True, slots=True)
 class BadRecord:
-    """A record that was set aside, with what is needed to find and mend it."""
+    """A record that was set aside, with what is needed to find and mend it. `raw` is its beginning."""
 
     file: str
     line: int
     reason: str
     raw: str
     doc_id: str | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("file", "reason", "raw", "doc_id"):
+            if (text := getattr(self, name)) is not None:
+                object.__setattr__(self, name, repair_surrogates(text[:MAX_RAW]))

@@ -1,0 +1,17 @@
+"""Reading users' files as they are: documents, knowledge bases and labelled data."""
+
+from streamer.readers.documents import parse_document, read_documents, read_labelled
+from streamer.readers.files import InputFile, find_files
+from streamer.readers.kb import read_kb
+from streamer.readers.options import FileOptions, ReadOptions
+
+__all__ = [
+    "FileOptions",
+    "InputFile",
+    "ReadOptions",
+    "find_files",
+    "parse_document",
+    "read_documents",
+    "read_kb",
+    "read_labelled",
+]

@@ -1,0 +1,85 @@
+"""Where doccano, Label Studio and Prodigy keep a record's text and spans."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from streamer.readers.spans import is_span
+
+_SPAN_FIELDS = ("spans", "entities", "label", "labels")
+
+
+@dataclass(frozen=True, slots=True)
+class Annotated:
+    """A record's own values, and apart from them its spans.
+
+    `withheld` marks a task that was skipped or rejected, whose lack of spans says nothing.
+    """
+
+    values: Mapping[str, Any]
+    spans: list[Any] | None = None
+    withheld: bool = False
+
+
+def split_annotations(values: Mapping[str, Any], *, labelled: bool) -> Annotated:
+    if isinstance(values.get("data"), Mapping) and "text" not in values:
+        return _label_studio(values)
+    if "answer" in values and ("_task_hash" in values or "spans" in values):
+        return _prodigy(values)
+    lists = {field: values[field] for field in _SPAN_FIELDS if isinstance(values.get(field), list)}
+    spans = {field: items for field, items in lists.items() if not items or is_span(items[0])}
+    filled = [field for field, items in spans.items() if items]
+    if len(filled) > 1:
+        raise ValueError(
+            f"both {filled[0]!r} and {filled[1]!r} hold spans; choose with --column mentions=NAME"
+        )
+    rest = _without(values, *spans)
+    if filled:
+        return Annotated(rest, spans[filled[0]])
+    # An empty `label` may be a list of classes, and must not keep a document from the tagger.
+    return Annotated(rest, [] if "spans" in spans or (spans and labelled) else None)
+
+
+def _without(values: Mapping[str, Any], *fields: str) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if key not in fields}
+
+
+def _objects(value: object, field: str) -> list[Mapping[str, Any]]:
+    if value is None:
+        return []
+    if not isinstance(value, list) or not all(isinstance(item, Mapping) for item in value):
+        raise ValueError(f"{field!r} is not a list of objects; export the annotations again as JSON")
+    return value
+
+
+def _prodigy(task: Mapping[str, Any]) -> Annotated:
+    rest = _without(task, "spans", "accept")
+    if task["answer"] != "accept":
+        return Annotated(rest, withheld=True)
+    spans = _objects(task.get("spans"), "spans")
+    chosen = task.get("accept")
+    # The NIL_ options of the linking recipes name no entity.
+    if len(spans) == 1 and isinstance(chosen, list) and len(chosen) == 1 and str(chosen[0])[:3] != "NIL":
+        spans = [{**spans[0], "entity_id": chosen[0]}]
+    return Annotated(rest, spans)
+
+
+def _label_studio(task: Mapping[str, Any]) -> Annotated:
+    values = {**({"id": task["id"]} if "id" in task else {}), **task["data"]}
+    if "annotations" not in task and "completions" not in task:
+        return Annotated({**_without(task, "data", "predictions"), **values})
+    given = _objects(task.get("annotations") or task.get("completions"), "annotations")
+    done = [item for item in given if not (item.get("was_cancelled") or item.get("skipped"))]
+    versions = [_regions(item) for item in [item for item in done if item.get("ground_truth")] or done]
+    if not versions:
+        return Annotated(values, withheld=True)
+    marks = {frozenset(str((s["start"], s.get("end"), s.get("labels"))) for s in spans) for spans in versions}
+    if len(marks) > 1:
+        raise ValueError("the task's annotations disagree; mark one as ground truth, or delete the others")
+    return Annotated(values, versions[0])
+
+
+def _regions(annotation: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+    values = [result.get("value") for result in _objects(annotation.get("result"), "result")]
+    # A region's comments and choices repeat its offsets, but only one result holds its labels.
+    return [value for value in values if isinstance(value, Mapping) and {"start", "labels"} <= value.keys()]

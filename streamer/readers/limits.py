@@ -1,0 +1,17 @@
+"""Bounds on one record, well above real use, so that no file can exhaust memory."""
+
+MAX_TEXT = 5_000_000  # characters in a document's text
+MAX_RECORD = 32_000_000  # characters in a line or record, which may spell one character with six
+MAX_MENTIONS = 200_000
+MAX_ID = 2_000
+MAX_UNPACK_RATIO = 500
+FREE_UNPACK = 64 * 2**20  # bytes that any compressed file may unpack to, whatever its ratio
+
+
+def too_long() -> str:
+    return f"the record has more than {MAX_RECORD:,} characters; split it"
+
+
+def check_unpacked(unpacked: int, packed: int) -> None:
+    if unpacked > max(FREE_UNPACK, MAX_UNPACK_RATIO * packed):
+        raise OSError(f"it unpacks to more than {MAX_UNPACK_RATIO} times its size")
