@@ -1,0 +1,1 @@
+"""Transformers models, prepared once and then run by ONNX Runtime or torch."""

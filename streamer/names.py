@@ -1,0 +1,83 @@
+"""Names in the form in which they are compared: without case, accents, punctuation or plural endings."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import regex
+
+MAX_LENGTH = 200  # of a name, as far as comparing goes
+
+# C++ and C# are not C. Marks stay, since many scripts spell vowels with them.
+_WORD = regex.compile(r"\p{N}+|[\p{L}\p{M}]+(?:\+\+|#)?")
+_ACCENT = re.compile("[\u0300-\u036f\u00ad\u200b-\u200d]")
+_POSSESSIVE = re.compile("(?<=\\w)['\u2019]s\\b")
+_QUALIFIED = re.compile(r"(.+?) \(([^()]+)\)|([^,]+), (.+)")
+_ROMAN = frozenset("ii iii iv vi vii viii ix xi xii".split())
+_SMALL_WORDS = frozenset("a an and at de for in of on the to".split())
+
+
+@dataclass(frozen=True)
+class Name:
+    """`key` is equal for names that differ only in spelling conventions."""
+
+    text: str
+    key: str
+    words: tuple[str, ...]
+
+    @cached_property
+    def phrase(self) -> str:
+        return " ".join(self.words)
+
+    @cached_property
+    def initials(self) -> str:
+        return "".join(word[0] for word in self.words if word not in _SMALL_WORDS)
+
+    @cached_property
+    def is_acronym(self) -> bool:
+        capitals = sum(letter.isupper() for letter in self.text)
+        return 2 <= len(self.key) <= 8 and capitals >= 2 and 2 * capitals >= len(self.key)
+
+    @cached_property
+    def is_capitalised(self) -> bool:
+        """Judged by the last word, since the first may open a sentence."""
+        return not self.text.rpartition(" ")[2][:1].islower()
+
+    @cached_property
+    def numbers(self) -> list[str]:
+        """Numerals and single letters, which tell 'type II' from 'type I' and 'hepatitis B' from 'C'."""
+        return sorted(word for word in self.words if word.isdigit() or len(word) == 1 or word in _ROMAN)
+
+    @cached_property
+    def grams(self) -> frozenset[str]:
+        return frozenset(f" {word} "[at : at + 3] for word in self.words for at in range(len(word)))
+
+
+def words_of(text: str) -> list[str]:
+    if not text.isascii():
+        text = _ACCENT.sub("", unicodedata.normalize("NFKD", text))
+    return [_singular(word) for word in _WORD.findall(_POSSESSIVE.sub("", text.casefold()))]
+
+
+@lru_cache(maxsize=20_000)
+def name_of(text: str) -> Name:
+    words = words_of(text[:MAX_LENGTH])
+    if len(words) > 1 and words[0] == "the":
+        del words[0]
+    # Numbers stay apart: 1.25 is not 12.5. A name of symbols alone is its own key.
+    key = "".join(f"{word}." if word.isdigit() else word for word in words) or text[:MAX_LENGTH].strip()
+    return Name(text, key, tuple(words))
+
+
+def split_qualifier(title: str) -> tuple[str, str]:
+    """'Mercury (planet)' and 'Paris, Texas' as a name and what tells it from its namesakes."""
+    if match := _QUALIFIED.fullmatch(title[:MAX_LENGTH]):
+        return match[1] or match[3], match[2] or match[4]
+    return title, ""
+
+
+def _singular(word: str) -> str:
+    if len(word) <= 4 or word[-1] != "s" or word.endswith(("ss", "us", "is")):
+        return word
+    return word[:-3] + "y" if word.endswith("ies") else word[:-1]

@@ -1,0 +1,88 @@
+"""What a workspace remembers of how to link. A preset names a set of values, and any of them can be changed."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from rapidfuzz import process
+
+from streamer.errors import InputError
+
+Preset = Literal["default", "paper"]
+NilFeature = Literal["max", "secondiff", "mean", "median", "stdev", "levenshtein", "jaccard"]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    preset: Preset = "default"
+    batch_size: int = Field(32, ge=1, description="Documents in a batch.")
+
+    tagger: str = Field("dslim/distilbert-NER", description="A token classifier: hub name or folder.")
+    encoder: str = Field("sentence-transformers/all-MiniLM-L6-v2", description="A bi-encoder: hub name or folder.")
+    runtime: Literal["auto", "onnx", "torch"] = Field("auto", description="How models run on a CPU; auto tries int8.")
+    min_tagger_score: float = Field(0.7, ge=0, le=1, description="Below it, an unknown name is no entity.")
+
+    coreference: bool = Field(True, description="Decide a document's mentions of one thing together.")
+    window: int = Field(0, ge=0, le=100, description="Words on each side that are encoded with a mention.")
+    retrieval: Literal["hybrid", "lexical", "dense"] = Field("hybrid", description="Where candidates come from.")
+    candidates: int = Field(10, ge=1, le=100, description="Candidates from each kind of search.")
+    learn_spellings: bool = Field(True, description="Keep the spellings of KB entities that labels show.")
+    decision: Literal["trees", "logistic"] = Field("trees", description="The ranker and NIL predictor.")
+    nil_features: tuple[NilFeature, ...] = Field(("max", "secondiff"), min_length=1, description="Inputs of logistic.")
+    clusterer: Literal["pairwise", "greedy-vectors", "greedy-features", "three-step"] = Field(
+        "pairwise", description="How a batch's NIL mentions are grouped."
+    )
+    representation: Literal["spellings", "first", "medoid", "all"] = Field(
+        "spellings", description="The vectors that stand for a new entity."
+    )
+    confirm_after: int = Field(3, ge=1, description="Documents after which a new entity is confirmed.")
+    repair: bool = Field(True, description="Fold, merge and split new entities as evidence arrives.")
+
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "default": {},
+    "paper": {
+        "coreference": False,
+        "retrieval": "dense",
+        "learn_spellings": False,
+        "decision": "logistic",
+        "clusterer": "three-step",
+        "representation": "medoid",
+        "repair": False,
+    },
+}
+
+
+def revise(settings: Settings, changes: Mapping[str, Any]) -> Settings:
+    """`settings` with `changes`. Naming another preset resets what presets decide, before the rest applies."""
+    values = settings.model_dump()
+    if (preset := changes.get("preset", settings.preset)) != settings.preset and str(preset) in PRESETS:
+        values = {key: value for key, value in values.items() if key not in PRESETS["paper"]} | PRESETS[preset]
+    try:
+        return Settings.model_validate(values | dict(changes))
+    except ValidationError as error:
+        raise InputError("; ".join(dict.fromkeys(map(_explain, error.errors())))) from None
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    """The settings that a TOML file names, checked."""
+    try:
+        changes = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        revise(Settings(), changes)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except (ValueError, InputError) as error:
+        raise InputError(f"{path}: {error}") from None
+    return changes
+
+
+def _explain(problem: Mapping[str, Any]) -> str:
+    name = str(problem["loc"][0])
+    if problem["type"] != "extra_forbidden":
+        return f"setting {name} = {problem['input']!r}: {problem['msg']}"
+    if close := process.extractOne(name, list(Settings.model_fields), score_cutoff=75):
+        return f"there is no setting {name!r}; did you mean {close[0]!r}?"
+    return f"there is no setting {name!r}; the settings are {', '.join(Settings.model_fields)}"
