@@ -22,9 +22,8 @@ class Annotated:
 
 
 def split_annotations(values: Mapping[str, Any], *, labelled: bool) -> Annotated:
-    if isinstance(values.get("data"), Mapping) and "text" not in values:
-        return _label_studio(values)
-    if "answer" in values and ("_task_hash" in values or "spans" in values):
+    """Split a flat record, as doccano, Prodigy and Label Studio's JSON-MIN write it."""
+    if values.get("answer") in ("accept", "reject", "ignore") and values.keys() & {"_task_hash", "spans"}:
         return _prodigy(values)
     lists = {field: values[field] for field in _SPAN_FIELDS if isinstance(values.get(field), list)}
     spans = {field: items for field, items in lists.items() if not items or is_span(items[0])}
@@ -33,11 +32,12 @@ def split_annotations(values: Mapping[str, Any], *, labelled: bool) -> Annotated
         raise ValueError(
             f"both {filled[0]!r} and {filled[1]!r} hold spans; choose with --column mentions=NAME"
         )
-    rest = _without(values, *spans)
     if filled:
-        return Annotated(rest, spans[filled[0]])
+        return Annotated(_without(values, *filled), spans[filled[0]])
     # An empty `label` may be a list of classes, and must not keep a document from the tagger.
-    return Annotated(rest, [] if "spans" in spans or (spans and labelled) else None)
+    if "spans" in spans or (spans and labelled):
+        return Annotated(_without(values, *spans), [])
+    return Annotated(values)
 
 
 def _without(values: Mapping[str, Any], *fields: str) -> dict[str, Any]:
@@ -64,7 +64,8 @@ def _prodigy(task: Mapping[str, Any]) -> Annotated:
     return Annotated(rest, spans)
 
 
-def _label_studio(task: Mapping[str, Any]) -> Annotated:
+def split_task(task: Mapping[str, Any]) -> Annotated:
+    """Split a Label Studio task, which keeps the user's own values under `data`."""
     values = {**({"id": task["id"]} if "id" in task else {}), **task["data"]}
     if "annotations" not in task and "completions" not in task:
         return Annotated({**_without(task, "data", "predictions"), **values})

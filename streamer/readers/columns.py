@@ -1,7 +1,7 @@
 """Which of a file's columns is which of our fields."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -49,14 +49,16 @@ class Schema:
 
     @property
     def required(self) -> tuple[str, ...]:
-        return ("title", "id") if self.entities else ("text",)
+        if self.entities:
+            return "title", "id"
+        return ("text", "id") if dict(self.named).get("id") else ("text",)
 
     @property
     def prefix(self) -> str:
         """What the user types before an option for this kind of file."""
         return "kb." if self.entities else ""
 
-    def candidates(self, field: str, columns: Iterable[str]) -> list[str]:
+    def candidates(self, field: str, columns: Collection[str]) -> list[str]:
         """The columns that best fit `field`: none, one, or several equally good."""
         named = dict(self.named)
         if field in named:
@@ -64,7 +66,10 @@ class Schema:
         else:
             wanted, groups = field, list(self.usual[field])
             taken = {plain(name) for name in named.values()}
-            columns = [column for column in columns if plain(column) not in taken]
+            free = [column for column in columns if plain(column) not in taken]
+            # `--column kb.id=name` leaves `name` as the title too, if there is no other.
+            if field not in self.required or not self.named or Schema(self.entities).candidates(field, free):
+                columns = free
         if not wanted:
             return []
         names = {column: plain(column) for column in columns}

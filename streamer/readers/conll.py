@@ -51,11 +51,9 @@ def _usual_width(rows: list[list[str]]) -> int:
 def looks_like_conll(head: str) -> bool:
     """Strict, so that prose such as "Plan B" is never taken for it."""
     rows = _sample(head)[:500]
-    return head.lstrip().startswith(_DOCSTART) or any(
-        any(row[column : column + 1] == ["O"] for row in rows) * len(rows) > 2
-        or any(re.match(r"[BIS]-[A-Za-z]{2}", "".join(row[column : column + 1])) for row in rows)
-        for column in _tag_columns(rows, 0.9)
-    )
+    tags = {row[column] for column in _tag_columns(rows, 0.9) for row in rows if column < len(row)}
+    telling = "O" in tags or sum(len(tag) > 3 and bool(_TAG.fullmatch(tag)) for tag in tags) > 1
+    return head.lstrip().startswith(_DOCSTART) or (len(rows) > 1 and telling)
 
 
 def _layout(rows: list[list[str]], columns: Mapping[str, str]) -> _Layout:
@@ -103,7 +101,7 @@ def conll_rows(source: TextFile, columns: Mapping[str, str]) -> Iterator[Row]:
         else:
             if tagged:
                 text = " ".join(word for word, _, _ in tagged)
-                yield Row(block[0].number, {"text": text, "mentions": _spans(tagged)}, raw)
+                yield Row(block[0].number, {"text": text, "mentions": _spans(tagged)}, raw, fixed=True)
 
 
 def _token(line: Line, layout: _Layout) -> tuple[str, str, str | None] | None:

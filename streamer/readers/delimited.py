@@ -26,6 +26,7 @@ from streamer.readers.text import Line, TextFile
 @dataclass(frozen=True, slots=True)
 class _Guess:
     delimiter: str
+    padded: bool
     top: list[Cells]
     header: Header | None
 
@@ -37,26 +38,30 @@ class _Guess:
             return 0, steady
         return self.header.score, len(self.header.names) if self.header.line else steady
 
-    @property
-    def padded(self) -> bool:
-        """Whether a space follows every delimiter, as people type it."""
-        rows = [row for row in self.top if self.header and row.line >= self.header.line][:2]
-        return bool(rows) and all(len(row.values) > 1 and row.values[1].startswith(" ") for row in rows)
+
+def _is_padded(guess: _Guess) -> bool:
+    """Whether a space follows the delimiters, as people type it."""
+    rows = [row for row in guess.top if guess.header and row.line >= guess.header.line][:2]
+    return bool(rows) and all(len(row.values) > 1 and row.values[1].startswith(" ") for row in rows)
 
 
 def _guess(head: str, options: FileOptions, schema: Schema) -> _Guess:
-    guesses = []
-    for delimiter in options.delimiter or ("\t" if options.format == "tsv" else ",\t;|"):
+    def attempt(delimiter: str, padded: bool = False) -> _Guess:
         lines = (Line(number, text) for number, text in enumerate(io.StringIO(head, newline=""), 1))
-        top = list(islice(filterfalse(is_blank, _cells(lines, delimiter)), SEARCHED_ROWS))
-        guesses.append(_Guess(delimiter, top, find_header(top, schema)))
-    return max(guesses, key=lambda guess: guess.rank)
+        top = list(islice(filterfalse(is_blank, _cells(lines, delimiter, padded=padded)), SEARCHED_ROWS))
+        return _Guess(delimiter, padded, top, find_header(top, schema))
+
+    delimiters = options.delimiter or ("\t" if options.format == "tsv" else ",\t;|")
+    best = max(map(attempt, delimiters), key=lambda guess: guess.rank)
+    return attempt(best.delimiter, padded=True) if _is_padded(best) else best
 
 
 def looks_like_table(head: str, options: FileOptions, schema: Schema) -> bool:
     """Strict, so that prose with commas is never taken for it."""
     guess = _guess(head, options, schema)
     if guess.header is None or len(guess.header.names) < 2:
+        return False
+    if sum(row.line < guess.header.line for row in guess.top) > 4:  # an article that holds a table
         return False
     below = [row for row in guess.top if row.line > guess.header.line]
     fitting = sum(len(row.values) == len(guess.header.names) for row in below)
@@ -67,7 +72,8 @@ def delimited_rows(source: TextFile, options: FileOptions, schema: Schema) -> It
     guess = _guess(source.head, options, schema)
     if guess.top:
         header = guess.header or assume_header(guess.top, schema, source.file.name)
-        yield from named_rows(_cells(source.lines(), guess.delimiter, padded=guess.padded), header, schema)
+        rows = _cells(source.lines(), guess.delimiter, padded=guess.padded)
+        yield from named_rows(rows, header, schema, source.file.name)
 
 
 def _cells(lines: Iterable[Line], delimiter: str, *, padded: bool = False) -> Iterator[Cells]:

@@ -11,7 +11,7 @@ from typing import Any
 
 from streamer.errors import InputError
 from streamer.readers import limits
-from streamer.readers.annotation_tools import Annotated, split_annotations
+from streamer.readers.annotation_tools import Annotated, split_annotations, split_task
 from streamer.readers.columns import Schema
 from streamer.readers.files import InputFile, find_files
 from streamer.readers.formats import read_rows
@@ -21,17 +21,19 @@ from streamer.readers.rows import Row, reason_of
 from streamer.readers.spans import as_mentions
 from streamer.readers.text import Line
 from streamer.readers.times import as_time
-from streamer.readers.values import as_id, as_text
+from streamer.readers.values import as_id, as_text, is_missing
 from streamer.records import MAX_RAW, BadRecord, Document, json_value
 
 logger = logging.getLogger(__name__)
+
+_OWN_NAMES = Schema(entities=False)
 
 
 def read_documents(file: InputFile, options: ReadOptions = DEFAULT_OPTIONS) -> Iterator[Document | BadRecord]:
     """Stream a file's documents in order. Whatever cannot be read comes as a BadRecord."""
     schema = Schema.of(options.columns, entities=False)
     for row in read_rows(file, options, schema):
-        yield _document_or_bad(row, file.name, schema, options)
+        yield _document_or_bad(row, file.name, _OWN_NAMES if row.fixed else schema, options)
 
 
 def parse_document(
@@ -56,11 +58,12 @@ def parse_document(
 
 def read_labelled(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> list[Document]:
     """Read a file or folder of documents that all have `mentions`. Raises InputError for any bad one."""
-    schema = Schema.of(options.columns, entities=False)
+    named = Schema.of(options.columns, entities=False)
     documents = []
     withheld = 0
     for file in find_files([path]):
-        for row in read_rows(file, options, schema, labelled=True):
+        for row in read_rows(file, options, named, labelled=True):
+            schema = _OWN_NAMES if row.fixed else named
             try:
                 record = _split(row, schema, labelled=True)
                 if record.withheld:
@@ -94,13 +97,19 @@ def _split(row: Row, schema: Schema, *, labelled: bool) -> Annotated:
         raise ValueError(row.fault)
     if "mentions" in row.values or "mentions" in dict(schema.named):
         return Annotated(row.values)
+    if _is_task(row, schema):
+        return split_task(row.values)
     return split_annotations(row.values, labelled=labelled)
+
+
+def _is_task(row: Row, schema: Schema) -> bool:
+    return isinstance(row.values.get("data"), Mapping) and not schema.candidates("text", row.values)
 
 
 def _document(record: Annotated, schema: Schema, options: ReadOptions) -> Document:
     columns = schema.match(tuple(map(str, record.values)))
     fields = {field: record.values[column] for field, column in columns.items()}
-    if fields["text"] is None:
+    if not isinstance(fields["text"], str) and is_missing(fields["text"]):
         raise ValueError('the text is null; give one, or "" for an empty document')
     text = as_text(fields["text"], "text")
     if len(text) > limits.MAX_TEXT:
@@ -127,17 +136,16 @@ def _document(record: Annotated, schema: Schema, options: ReadOptions) -> Docume
 
 def _derived_id(text: str, time: str | None, extra: dict[str, Any]) -> str:
     # Mentions are left out, so that a labelled copy of a document has the id of the raw one.
-    content = json.dumps([json_value(text), time, extra], sort_keys=True)
+    filled = {key: value for key, value in extra.items() if value not in (None, "", [])}
+    content = json.dumps([json_value(text), time, filled], sort_keys=True)
     return hashlib.sha256(content.encode()).hexdigest()[:24]
 
 
 def _id_of(row: Row, schema: Schema) -> str | None:
-    data = row.values.get("data") if "text" not in row.values else None
-    for values in (data, row.values):
-        if isinstance(values, Mapping):
-            for column in schema.candidates("id", values):
-                with suppress(ValueError):
-                    return as_id(values[column]) or None
+    for values in (row.values["data"] if _is_task(row, schema) else {}, row.values):
+        for column in schema.candidates("id", values):
+            with suppress(ValueError):
+                return as_id(values[column]) or None
     return None
 
 

@@ -64,7 +64,7 @@ def _table(sheets: list[Any], schema: Schema, name: str) -> Iterator[Row]:
         rows = (
             row._replace(values=[*row.values, *[""] * (width - len(row.values))]) for row in _cells(sheet)
         )
-        yield from named_rows(rows, header, schema)
+        yield from named_rows(rows, header, schema, name)
 
 
 def _cells(sheet: Any) -> Iterator[Cells]:

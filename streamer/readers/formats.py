@@ -7,7 +7,7 @@ from streamer.readers.columns import Schema
 from streamer.readers.conll import conll_rows, looks_like_conll
 from streamer.readers.delimited import delimited_rows, looks_like_table
 from streamer.readers.files import InputFile
-from streamer.readers.json_rows import json_lines, json_values
+from streamer.readers.json_rows import json_lines, json_values, records_within
 from streamer.readers.options import FileOptions, Format
 from streamer.readers.pubtator import looks_like_pubtator, pubtator_rows
 from streamer.readers.rows import Row, UnreadableError
@@ -62,13 +62,13 @@ def _rows(file: InputFile, options: FileOptions, schema: Schema, labelled: bool)
 
             return excel_rows(file, options.sheet, schema)
         case "jsonl":
-            return json_lines(source)
+            return records_within(json_lines(source), schema, file.name)
         case "json":
-            return json_values(source)
+            return records_within(json_values(source), schema, file.name)
         case "csv" | "tsv":
             return delimited_rows(source, options, schema)
         case "pubtator":
-            return pubtator_rows(source)
+            return pubtator_rows(source, labelled=labelled)
         case "conll":
             return conll_rows(source, options.columns)
         case "text":
@@ -83,12 +83,13 @@ def _binary_format(head: bytes) -> Format | None:
 
 def _text_format(source: TextFile, options: FileOptions, schema: Schema, labelled: bool) -> Format:
     head = source.head
-    if json_format := _json_format(head):
+    suffix = source.file.path.name.lower().removesuffix(".gz").rpartition(".")[2]
+    if json_format := _json_format(head, suffix):
         return json_format
-    by_name = _SUFFIXES.get(source.file.path.name.lower().removesuffix(".gz").rpartition(".")[2])
+    by_name = _SUFFIXES.get(suffix)
     if by_name in ("jsonl", "parquet", "excel") and not looks_like_table(head, options, schema):
         return by_name
-    if re.search(r"[\x00-\x08]", head[:1024]) and len(re.findall(r"[\x00-\x08]", head[:1024])) > 2:
+    if len(re.findall(r"[\x00-\x08]", head[:1024])) > 2:
         raise UnreadableError("the file is not text, Parquet or Excel; convert it, or move it away")
     if schema.entities or options.delimiter:
         return "csv"
@@ -96,21 +97,18 @@ def _text_format(source: TextFile, options: FileOptions, schema: Schema, labelle
         return "pubtator"
     if looks_like_table(head, options, schema):
         return "csv"
-    if looks_like_conll(head) or "tag" in options.columns or (labelled and by_name != "pubtator"):
+    if looks_like_conll(head) or "tag" in options.columns or (labelled and suffix not in ("csv", "pubtator")):
         return "conll"
     return by_name or "text"
 
 
-def _json_format(head: str) -> Format | None:
-    if re.match(r'\s*\[\s*(\{\s*["}]|\]\s*$)', head):
+def _json_format(head: str, suffix: str) -> Format | None:
+    head = head.lstrip()
+    if re.match(r'\[\s*+(\{\s*+["}]|\]\s*+$)', head) or (suffix == "json" and head.startswith("[")):
         return "json"
-    lines = [line for line in re.split("[\r\n]+", head.lstrip(), maxsplit=50)[:50] if line.strip()]
-    if re.match(r'\s*\{\s*"', head):
-        spread = len(lines) > 1 and not lines[0].rstrip().endswith("}") and lines[1].lstrip()[0] == '"'
-        return (
-            "json"
-            if spread or (len(lines) > 1 and lines[0].rstrip()[-1] in "[{" and lines[1][0].isspace())
-            else "jsonl"
-        )
+    lines = [line.rstrip() for line in re.split("[\r\n]+", head, maxsplit=50)[:50] if line.strip()]
+    if re.match(r'\{\s*+"', head):
+        # An object spread over lines goes on with a field, or with something indented.
+        return "json" if len(lines) > 1 and lines[0][-1] in "{[," and lines[1][0] in '" \t' else "jsonl"
     # The first records may be the broken ones.
     return "jsonl" if sum(line.startswith('{"') for line in lines) > len(lines) / 2 else None

@@ -1,19 +1,24 @@
 """JSON Lines, JSON arrays, and objects spread over several lines."""
 
 import json
+import logging
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
 from streamer.readers import limits
+from streamer.readers.columns import Schema
 from streamer.readers.rows import Row
 from streamer.readers.text import Line, Pending, TextFile
 from streamer.records import MAX_NESTING, MAX_RAW
 
+logger = logging.getLogger(__name__)
+
+_ENVELOPES = {"documents", "docs", "data", "records", "items", "results", "rows", "articles"}
 _STRING = r'"(?:[^"\\]|\\.)*+"'
 _PAIR_OR_BRACKET = re.compile(
-    rf"""({_STRING}|'\w+'|\b\w++)\s*+:\s*+({_STRING}|'[^']*+'|-?\d++(?![.eE\d]))|{_STRING}|[\[\]{{}}]"""
+    rf"""({_STRING}|'\w+'|\b\w++)\s*+:\s*+({_STRING}|'[^']*+'|-?\d++(?![.eE\d]))|{_STRING}?|[\[\]{{}}]"""
 )
 _SHORT_PAIR = re.compile(r'("[\w ]{1,40}")\s*:\s*("[^"\\]{0,200}"|-?\d+)')
 _STRUCTURE = re.compile(r'\\.?|["\[\]{},]', re.DOTALL)
@@ -35,7 +40,8 @@ def parse_json(text: str) -> Any:
     try:
         return _DECODER.decode(text)
     except json.JSONDecodeError as error:
-        cause = f"{error.msg.removesuffix(' at')} at character {error.pos + 1}"
+        place = f"its line {error.lineno}, " if error.lineno > 1 else ""
+        cause = f"{error.msg.removesuffix(' at')} at {place}character {error.colno}"
         raise ValueError(f"not valid JSON ({cause}); mend the record") from None
     except RecursionError:
         raise ValueError(f"values are nested more than {MAX_NESTING} deep; flatten the record") from None
@@ -58,19 +64,47 @@ def json_row(line: Line) -> Row:
 
 def _salvage(text: str) -> dict[str, Any]:
     """The simple fields of a broken object, from which its id may be told."""
-    # Broken quotes throw the count of brackets off, so any pair will do unless the top level has one.
-    ends = text if len(text) <= 2 * MAX_RAW else text[:MAX_RAW] + text[-MAX_RAW:]
-    pairs = _SHORT_PAIR.findall(ends)[::-1]
+    top: list[tuple[str, str]] = []
+    nested: list[tuple[str, str]] = []
     depth = 0
     for match in _PAIR_OR_BRACKET.finditer(text[:MAX_RAW]):
         depth += (match[0] in "[{") - (match[0] in "]}")
-        if match[1] and depth <= 1:
-            pairs.append((match[1], match[2]))
+        if match[1]:
+            (top if depth <= 1 else nested).append((match[1], match[2]))
+    # A broken quote hides the pairs after it from that scan, but not from a plain search.
+    ends = text if len(text) <= 2 * MAX_RAW else text[:MAX_RAW] + text[-MAX_RAW:]
+    inner = set(nested)
+    pairs = [pair for pair in reversed(_SHORT_PAIR.findall(ends)) if pair not in inner] + top
     values = {}
     for key, value in pairs:
         with suppress(ValueError):
             values[key.strip("\"'")] = value[1:-1] if value[0] == "'" else _DECODER.decode(value)
     return values
+
+
+def records_within(rows: Iterator[Row], schema: Schema, name: str) -> Iterator[Row]:
+    """Open envelopes such as {"results": [...]}, and tell of named fields that no record had."""
+    envelopes = {*_ENVELOPES, "entities"} if schema.entities else _ENVELOPES
+    unseen = {field: column for field, column in schema.named if column and field not in schema.required}
+    for outer in rows:
+        for row in _opened(outer, envelopes, schema):
+            for field in [field for field in unseen if schema.candidates(field, row.values)]:
+                del unseen[field]
+            yield row
+    for field, column in unseen.items():
+        logger.warning("%s: no record has %r; check --column %s%s.", name, column, schema.prefix, field)
+
+
+def _opened(row: Row, envelopes: set[str], schema: Schema) -> list[Row]:
+    if envelopes.isdisjoint(row.values):
+        return [row]
+    lists = [value for key, value in row.values.items() if key in envelopes and isinstance(value, list)]
+    if len(lists) != 1 or any(schema.candidates(field, row.values) for field in ("id", *schema.required)):
+        return [row]
+    return [
+        Row(row.line, item) if isinstance(item, dict) else json_row(Line(row.line, json.dumps(item)))
+        for item in lists[0]
+    ]
 
 
 def json_lines(source: TextFile) -> Iterator[Row]:

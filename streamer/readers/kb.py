@@ -19,7 +19,7 @@ from streamer.records import Entity
 
 logger = logging.getLogger(__name__)
 
-_LIST_LITERAL = re.compile(r"""\[\s*(["'].*["']|[\d, ]*)\s*\]""", re.DOTALL)
+_LIST_LITERAL = re.compile(r"""\[\s*+(["'].*["']|[\d, ]*+)\s*+\]""", re.DOTALL)
 
 
 def read_kb(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> Iterator[Entity]:

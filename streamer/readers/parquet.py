@@ -5,10 +5,11 @@ from collections.abc import Iterator
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from streamer.readers import limits
 from streamer.readers.columns import Schema
 from streamer.readers.files import InputFile
 from streamer.readers.rows import Row, UnreadableError
-from streamer.readers.tables import check_named
+from streamer.readers.tables import check_header
 from streamer.readers.unpacking import READ_ERRORS, open_seekable, read_failure
 
 _BATCH = 64
@@ -20,10 +21,9 @@ def parquet_rows(file: InputFile, schema: Schema) -> Iterator[Row]:
         with open_seekable(file.path) as stream:
             table = pq.ParquetFile(stream, buffer_size=2**20, pre_buffer=False)
             names = [name for name in table.schema_arrow.names if not name.startswith("__index_level_")]
-            try:
-                check_named(schema, names)
-            except ValueError as error:
-                raise UnreadableError(str(error)) from error
+            check_header(schema, tuple(names), 1)
+            groups = map(table.metadata.row_group, range(table.num_row_groups))
+            limits.check_unpacked(sum(group.total_byte_size for group in groups), file.path.stat().st_size)
             for batch in table.iter_batches(_BATCH, columns=names, use_threads=False):
                 for values in _in_microseconds(batch).to_pylist():
                     number += 1

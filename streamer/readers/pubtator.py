@@ -15,7 +15,7 @@ def looks_like_pubtator(head: str) -> bool:
     return bool(_TITLE.match(head.lstrip()))
 
 
-def pubtator_rows(source: TextFile) -> Iterator[Row]:
+def pubtator_rows(source: TextFile, *, labelled: bool) -> Iterator[Row]:
     """A row for each article, whose text is the title, a space and the abstract."""
     for block in blocks(source.lines(), _TITLE.match):
         raw = "".join(line.text for line in block)
@@ -26,11 +26,13 @@ def pubtator_rows(source: TextFile) -> Iterator[Row]:
             try:
                 _take(line, article, passages, spans)
             except ValueError as error:
-                yield Row(line.number, {"id": article}, raw, str(error))
+                yield Row(line.number, {"id": article}, raw, str(error), fixed=True)
                 break
         else:
             text = " ".join(passages.values()) if passages.get("a") else passages["t"]
-            yield Row(block[0].number, {"id": article, "text": text, "entities": spans}, raw)
+            # The same format carries articles that nobody has annotated yet.
+            values = {"id": article, "text": text, "mentions": spans if spans or labelled else None}
+            yield Row(block[0].number, values, raw, fixed=True)
 
 
 def _take(line: Line, article: str, passages: dict[str, str], spans: list[dict[str, Any]]) -> None:

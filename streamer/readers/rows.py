@@ -9,12 +9,16 @@ from pydantic import ValidationError
 
 @dataclass(slots=True)
 class Row:
-    """One record as the file has it. With a `fault`, `values` holds whatever could be made out."""
+    """One record as the file has it. With a `fault`, `values` holds whatever could be made out.
+
+    `fixed` says that the format has no columns of the user's choosing, so the names are our own.
+    """
 
     line: int
     values: Mapping[str, Any]
     raw: str = ""
     fault: str | None = None
+    fixed: bool = False
 
 
 class UnreadableError(Exception):

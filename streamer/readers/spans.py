@@ -46,9 +46,10 @@ def as_mentions(spans: object, text: str, *, trim: bool) -> tuple[Mention, ...] 
     if len(spans) > limits.MAX_MENTIONS:
         raise ValueError(f"the document has more than {limits.MAX_MENTIONS:,} mentions; split it")
     fields = [_fields(span) for span in spans]
-    offsets = _fit(
-        [(_offset(span, "start"), _offset(span, "end"), span.get("text")) for span in fields], text
-    )
+    quoted = [(_offset(span, "start"), _offset(span, "end"), span.get("text")) for span in fields]
+    if any(end - start > limits.MAX_MENTION for start, end, _ in quoted):
+        raise ValueError(f"a mention has more than {limits.MAX_MENTION:,} characters; check its offsets")
+    offsets = _fit(quoted, text)
     return tuple(
         _mention(span, *(_trimmed(text, start, end) if trim else (start, end)))
         for span, (start, end) in zip(fields, offsets, strict=True)
@@ -85,8 +86,9 @@ def _fit(spans: list[tuple[int, int, object]], text: str) -> list[tuple[int, int
 
     def misfit(spans: list[tuple[int, int, object]]) -> str | None:
         for start, end, quoted in spans:
-            if isinstance(quoted, str) and not _same_words(text[start:end], quoted):
-                return f"the mention {start}..{end} is {text[start:end][:60]!r} and not {quoted[:60]!r}"
+            if isinstance(quoted, str) and (end > len(text) or not _same_words(text[start:end], quoted)):
+                found = repr(text[start:end][:60]) if end <= len(text) else "beyond the text"
+                return f"the mention {start}..{end} is {found} and not {quoted[:60]!r}"
         return None
 
     if fault := misfit(spans):

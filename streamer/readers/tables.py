@@ -2,6 +2,7 @@
 
 import logging
 import re
+import statistics
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -41,12 +42,10 @@ def _filled(values: Iterable[Any]) -> int:
 
 def find_header(top: Sequence[Cells], schema: Schema) -> Header | None:
     """The row among the first that names the most fields."""
-    if (
-        schema.named
-        and all(name.isdigit() or not name for _, name in schema.named)
-        and any(name for _, name in schema.named)
-    ):
-        width = max((len(row.values) for row in top), default=0)
+    named = [name for _, name in schema.named if name]
+    if top and named and all(map(str.isdigit, named)):
+        widths = [len(row.values) for row in top]
+        width = max(widths) if schema.entities else statistics.mode(widths)
         return Header(0, tuple(str(number + 1) for number in range(width)), 1)
     best = None
     widest_above = 0
@@ -94,11 +93,12 @@ def _is_header(row: Cells, header: Header) -> bool:
     return bool(row.values) and header.names[0] in str(row.values[0]) and _names(row) == header.names
 
 
-def named_rows(rows: Iterable[Cells], header: Header, schema: Schema) -> Iterator[Row]:
+def named_rows(rows: Iterable[Cells], header: Header, schema: Schema, file: str) -> Iterator[Row]:
     names = _unique(header, schema)
     # Trailing delimiters in the header promise no cells.
     width = max((index + 1 for index, name in enumerate(header.names) if name), default=0)
     unnamed = [name for name, given in zip(names, header.names, strict=True) if not given]
+    warned = False
     for row in rows:
         if row.line <= header.line or is_blank(row):
             continue
@@ -110,8 +110,13 @@ def named_rows(rows: Iterable[Cells], header: Header, schema: Schema) -> Iterato
                 del values[name]
         fault = row.fault
         # Hand-typed KBs leave off empty cells; among documents a short row is a text broken over lines.
-        short = len(row.values) < width and not schema.entities
-        if not fault and (short or _filled(row.values[len(names) :])):
+        short = len(row.values) < width
+        if short and schema.entities and not warned:
+            warned = True
+            logger.warning(
+                "%s, line %d: the row is short, and its last cells are read as empty.", file, row.line
+            )
+        if not fault and ((short and not schema.entities) or _filled(row.values[len(names) :])):
             fault = (
                 f"the row has {len(row.values)} cells and the header {width}; "
                 "give every cell, and put quotes around any that holds the delimiter or a line break"
@@ -121,11 +126,7 @@ def named_rows(rows: Iterable[Cells], header: Header, schema: Schema) -> Iterato
 
 def _unique(header: Header, schema: Schema) -> tuple[str, ...]:
     line = max(header.line, 1)
-    try:
-        used = schema.match(header.names).values()
-        check_named(schema, header.names)
-    except ValueError as error:
-        raise UnreadableError(str(error), line) from error
+    used = check_header(schema, header.names, line)
     names: dict[str, None] = {}
     for number, name in enumerate(header.names, 1):
         if name in names and name in used:
@@ -134,9 +135,13 @@ def _unique(header: Header, schema: Schema) -> tuple[str, ...]:
     return tuple(names)
 
 
-def check_named(schema: Schema, names: Sequence[str]) -> None:
+def check_header(schema: Schema, names: tuple[str, ...], line: int) -> set[str]:
+    """The columns that hold fields. A header that no row could satisfy fails once, not on every row."""
     for field, name in schema.named:
         if name and not schema.candidates(field, names):
-            raise ValueError(
-                f"there is no {name!r} among {listing(names)}; mend --column {schema.prefix}{field}"
-            )
+            remedy = f"mend --column {schema.prefix}{field}"
+            raise UnreadableError(f"there is no {name!r} among {listing(names)}; {remedy}", line)
+    try:
+        return set(schema.match(names).values())
+    except ValueError as error:
+        raise UnreadableError(str(error), line) from error

@@ -19,7 +19,7 @@ _PIECE = 2**20
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _DECODED = re.compile("[\x80-\ud7ff\ue000-\U0010ffff]")
 # Western text has an accent here and there; other scripts, and bytes unused in 1252, give this away.
-_NOT_WESTERN = re.compile("[\udcc0-\udcff]{4}|[\udc81\udc8d\udc8f\udc90\udc9d]")
+_NOT_WESTERN = re.compile("[\udca1-\udcff]{4}|[\udc82\udc83][\udc80-\udcff]|[\udc81\udc8d\udc8f\udc90\udc9d]")
 
 
 class Line(NamedTuple):
@@ -159,4 +159,4 @@ def whole_text(source: TextFile) -> Iterator[Row]:
         if pending.size > limits.MAX_TEXT:
             break
     line = source.finish(1, pending)
-    yield Row(1, {"id": source.file.name, "text": line.text}, line.text, line.fault)
+    yield Row(1, {"id": source.file.name, "text": line.text}, line.text, line.fault, fixed=True)

@@ -14,6 +14,7 @@ _NO_TIME = {"n/a", "na", "nan", "nat", "null", "none", "-", "#n/a", "\\n"}
 _ZONE_HOURS = {"UTC": 0, "GMT": 0, "UT": 0, "Z": 0, "EST": -5, "EDT": -4, "CST": -6, "CDT": -5,
                "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "CET": 1, "CEST": 2}  # fmt: skip
 _NUMERIC_DATE = re.compile(r"(?<![\d:])(\d{1,4})([-/. ]) ?(\d{1,2})\2 ?(\d{1,4})(?![\d:])")
+_MONTH = re.compile("jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", re.IGNORECASE)
 _EPOCH = re.compile(r"\d{9,10}(\.\d+)?|(\d{12,13})")
 
 
@@ -47,7 +48,8 @@ def _parse(text: str, order: DateOrder | None) -> str:
         return _iso(datetime.fromtimestamp(float(text) / (1000 if epoch[2] else 1), UTC))
     with suppress(ValueError):
         return _iso(datetime.fromisoformat(text))
-    if re.fullmatch(r"[\d.,+-]{1,7}", text) and not _NUMERIC_DATE.match(text):
+    # Left to itself, dateutil would make a date of almost any digits.
+    if not _NUMERIC_DATE.search(text) and not _MONTH.search(text):
         raise _NotADateError
     text = _NUMERIC_DATE.sub(lambda match: _reorder(match, order), text, count=1)
     # dateutil takes GMT+2 the POSIX way, as two hours behind.

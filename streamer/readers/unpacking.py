@@ -62,6 +62,8 @@ def read_head(path: Path) -> bytes:
 
 
 def read_failure(error: Exception) -> str:
+    if isinstance(error, limits.UnpackLimitError):
+        return str(error)
     if isinstance(error, OSError) and error.strerror:
         return f"the file cannot be read ({error.strerror}); check its path and permissions"
     return f"the file is damaged or cut short from here on ({error}); copy, export or unpack it again"
