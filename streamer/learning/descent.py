@@ -1,0 +1,82 @@
+"""The gradient steps of one task."""
+
+import random
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from streamer.errors import StreamerError
+from streamer.learning.checkpoints import Checkpoints
+from streamer.learning.methods import Training
+from streamer.learning.objectives import Objective
+from streamer.learning.tagger import Tagger, half_precision
+from streamer.learning.windows import Window, batch_by_length, word_rows
+from streamer.progress import Progress
+
+
+def plan_batches(windows: Sequence[Window], training: Training) -> list[list[int]]:
+    """The batches of all epochs. They follow from the seed, so a checkpoint needs only a step number."""
+    rng = random.Random(training.seed)
+
+    def epoch() -> list[list[int]]:
+        return batch_by_length(
+            windows, max_windows=training.batch_windows, max_tokens=training.batch_tokens, rng=rng
+        )
+
+    first = epoch()
+    return first + [batch for _ in range(training.epochs_for(len(first)) - 1) for batch in epoch()]
+
+
+def descend(
+    tagger: Tagger,
+    windows: Sequence[Window],
+    objective: Objective,
+    training: Training,
+    *,
+    pace: float,
+    checkpoints: Checkpoints | None,
+    fingerprint: str,
+    progress: Progress,
+) -> None:
+    """Train `tagger` in place, its encoder at `pace` times the learning rate: 0 freezes it.
+
+    On a CPU, a run resumed from `checkpoints` ends with the same weights as an unbroken one.
+    """
+    encoder_rate = pace * training.learning_rate * min(1.0, 384 / tagger.head.in_features)
+    tagger.network.requires_grad_(pace > 0)
+    # A task holds few of the vocabulary's words and positions; moving those alone would skew the rest.
+    for module in tagger.network.modules():
+        if isinstance(module, torch.nn.Embedding):
+            module.requires_grad_(False)
+    encoder = [parameter for parameter in tagger.network.parameters() if parameter.requires_grad]
+    head = list(tagger.head.parameters())
+    # No weight decay: it would wear down the rows of old tags, which some methods promise not to touch.
+    optimiser = torch.optim.AdamW([{"params": encoder}, {"params": head}], weight_decay=0.0, fused=True)
+    scaler = torch.amp.GradScaler(enabled=half_precision(tagger.device) == torch.float16)
+    batches, rows = plan_batches(windows, training), word_rows(windows)
+    start = checkpoints.restore(fingerprint, tagger, optimiser) if checkpoints else 0
+
+    tagger.train(pace > 0)
+    progress("training", start, len(batches))
+    for step in range(start, len(batches)):
+        # Seeding dropout by step spares the checkpoint the generator's state.
+        torch.manual_seed(training.seed * 1_000_003 + step)
+        share = min((step + 1) / (0.1 * len(batches)), (len(batches) - step) / (0.9 * len(batches)), 1.0)
+        optimiser.param_groups[0]["lr"] = share * encoder_rate
+        optimiser.param_groups[1]["lr"] = share * training.head_learning_rate
+        features = tagger([windows[index] for index in batches[step]])
+        words = torch.from_numpy(np.concatenate([rows[index] for index in batches[step]]))
+        loss = objective(tagger.head, features, words)
+        if not loss.isfinite():
+            raise StreamerError(f"training diverged at step {step + 1}: lower the learning rate")
+        scaler.scale(loss).backward()
+        scaler.unscale_(optimiser)
+        torch.nn.utils.clip_grad_norm_(encoder + head, 1.0, foreach=True)
+        scaler.step(optimiser)
+        scaler.update()
+        optimiser.zero_grad()
+        if checkpoints:
+            checkpoints.save_if_due(fingerprint, step + 1, tagger, optimiser)
+        progress("training", step + 1, len(batches))
+    tagger.eval()

@@ -1,0 +1,122 @@
+"""From a model and labelled documents to a new tagger folder, with a verdict on what it forgot."""
+
+import random
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, TypeVar
+
+from streamer.errors import InputError
+from streamer.learning.checkpoints import Checkpoints
+from streamer.learning.methods import DEFAULT, Method, Training
+from streamer.learning.prototypes import Prototype, load_prototypes, save_prototypes
+from streamer.learning.slicing import count_types
+from streamer.learning.tagger import Tagger
+from streamer.learning.teacher import Teacher
+from streamer.learning.trainer import Task, train_task
+from streamer.learning.verdict import Margins, Verdict, judge
+from streamer.progress import Progress, silent
+from streamer.records import Document
+
+_HOLD_OUT_ONE_IN = 10
+_FEWEST_TO_HOLD_OUT = 50
+
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True, slots=True)
+class LearningReport:
+    """`scored_on` is "train" where there was too little to hold any out: those scores flatter."""
+
+    folder: Path
+    types: tuple[str, ...]  # all that the new tagger knows
+    taught: tuple[str, ...]
+    scored_on: Literal["dev", "held out", "train"]
+    verdict: Verdict
+
+
+def learn_types(
+    model: str | Path,
+    train: Sequence[Document],
+    output: Path,
+    *,
+    dev: Sequence[Document] = (),
+    rehearsal: Sequence[str] = (),
+    method: Method = DEFAULT,
+    training: Training | None = None,
+    margins: Margins | None = None,
+    teacher: Teacher | None = None,
+    checkpoints: Checkpoints | None = None,
+    progress: Progress = silent,
+) -> LearningReport:
+    """Teach `model` (a bare encoder or a BIO token classifier) the types in `train`, and write `output`.
+
+    `train` must mark every mention of its types, new or known, and need mark no other. `rehearsal` is
+    unlabelled text on which the old types are to stay as they are. `teacher`, if given, holds `model`.
+    `output` appears whole or not at all, whatever the verdict. After a kill, the same call resumes.
+    """
+    taught = tuple(sorted(count_types(train)))
+    if not taught:
+        raise InputError("the training documents have no mention with a type, so there is nothing to learn")
+    _prepare(output)
+    training = training or Training()
+    checkpoints = checkpoints or Checkpoints(output.with_name(f"{output.name}.checkpoint"))
+    tagger = Tagger.load(model)
+    old_types, prototypes = tagger.tags.types, load_prototypes(Path(model))
+    if any(p.tag >= len(tagger.tags) or len(p.mean) != tagger.head.in_features for p in prototypes):
+        raise InputError(f"the prototypes in {model} belong to another model")
+
+    rng = random.Random(training.seed)
+    scored_on: Literal["dev", "held out", "train"] = "dev"
+    if not dev:
+        kept, dev = _hold_out(train, rng)
+        if dev and set(count_types(kept)) == set(count_types(dev)):
+            train, scored_on = kept, "held out"
+        else:
+            dev, scored_on = train, "train"
+    unlabelled = [Document(id=str(at), text=text) for at, text in enumerate(rehearsal) if old_types]
+    rehearsed, unrehearsed = _hold_out(unlabelled, rng)
+    documents, scored = [*train, *rehearsed], [*dev, *unrehearsed]
+
+    texts = [document.text for document in scored]
+    before = tagger.find(texts, progress, "scoring the old tagger") if old_types else []
+    windows = tagger.cutter().cut_and_join([document.text for document in documents], rng)
+    prototypes = train_task(
+        tagger,
+        Task(taught, documents, windows),
+        prototypes,
+        method=method,
+        training=training,
+        teacher=teacher,
+        checkpoints=checkpoints,
+        progress=progress,
+    )
+    after = tagger.find(texts, progress, "scoring the new tagger")
+    verdict = judge(scored, before, after, old_types=old_types, taught=taught, margins=margins or Margins())
+    _publish(tagger, prototypes, output)
+    checkpoints.clear()
+    return LearningReport(output, tagger.tags.types, taught, scored_on, verdict)
+
+
+def _prepare(output: Path) -> None:
+    if output.exists() and not (output.is_dir() and not any(output.iterdir())):
+        raise InputError(f"{output} exists already: a tagger is never overwritten")
+    try:
+        output.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot write {output}: {error.strerror}") from error
+
+
+def _hold_out(items: Sequence[Item], rng: random.Random) -> tuple[list[Item], list[Item]]:
+    count = len(items) // _HOLD_OUT_ONE_IN if len(items) >= _FEWEST_TO_HOLD_OUT else 0
+    held = set(rng.sample(range(len(items)), count))
+    return [item for at, item in enumerate(items) if at not in held], [items[at] for at in sorted(held)]
+
+
+def _publish(tagger: Tagger, prototypes: Sequence[Prototype], output: Path) -> None:
+    partial = output.with_name(f"{output.name}.partial")
+    shutil.rmtree(partial, ignore_errors=True)
+    tagger.save(partial)
+    save_prototypes(prototypes, partial)
+    partial.replace(output)

@@ -1,0 +1,70 @@
+"""The ways to learn a task, and the settings that they share."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from streamer.errors import InputError
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Method:
+    """A loss, by `kind`. From `debias` on, the fields are those of IS3, with its authors' values."""
+
+    kind: Literal["finetune", "selftrain", "ice", "is3", "refit"]
+    pace: float = 0.5  # the share of the encoder's learning rate, once there are old types to lose
+    debias: Literal["logits", "gradient"] = "logits"  # Eq. 4, or the gradient scaling of the authors' code
+    delta: float = 0.6
+    prototype_weight: float = 0.1
+    distillation_weight: float = 2.0
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.delta <= 1:
+            raise InputError(f"delta must be between 0 and 1, got {self.delta}")
+
+    @property
+    def needs_teacher(self) -> bool:
+        return self.kind not in ("finetune", "ice")
+
+    @property
+    def needs_prototypes(self) -> bool:
+        return self.kind == "refit" or (self.kind == "is3" and self.prototype_weight > 0)
+
+
+FINETUNE = Method(kind="finetune")
+IS3 = Method(kind="is3")
+EXTENDNER = replace(IS3, delta=1.0, prototype_weight=0.0)
+DEFAULT = Method(kind="refit", pace=0.25)
+
+METHODS = {
+    "finetune": FINETUNE,
+    "selftrain": Method(kind="selftrain"),
+    "extendner": EXTENDNER,
+    "ice": Method(kind="ice"),
+    "is3": IS3,
+    "is3-gradient": replace(IS3, debias="gradient"),
+    "is3-no-debias": replace(IS3, delta=1.0),
+    "is3-no-prototypes": replace(IS3, prototype_weight=0.0),
+    "is3-no-both": EXTENDNER,
+    "default": DEFAULT,
+}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Training:
+    """AdamW, with a tenth of the steps to warm up and a linear decay."""
+
+    epochs: int | None = None  # None: 3, or up to 8 where that gives too few steps
+    learning_rate: float = 2e-4  # for 384 hidden units; a wider encoder gets less, in proportion
+    head_learning_rate: float = 3e-3
+    batch_windows: int = 8
+    batch_tokens: int = 512
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for name in ("epochs", "learning_rate", "head_learning_rate", "batch_windows", "batch_tokens"):
+            value = getattr(self, name)
+            if value is not None and not value > 0:
+                raise InputError(f"{name} must be above 0, got {value}")
+
+    def epochs_for(self, batches: float) -> int:
+        return self.epochs or min(8, max(3, round(110 / batches)))

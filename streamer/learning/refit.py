@@ -1,0 +1,95 @@
+"""What `default` adds to distillation: the head is fitted to this task and to all earlier ones at once.
+
+A task's sentences rarely hold the old types, so nothing in them tells the head that a country is not a
+state. Features drawn from the earlier tasks' prototypes do.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from streamer.learning.losses import partial_cross_entropy
+from streamer.learning.prototypes import Prototype
+from streamer.learning.tags import OUTSIDE, UNLABELLED
+
+_TEACHER_TEMPERATURE = 0.5
+_SAMPLES = 200
+_OUTSIDE_SAMPLES = 1000
+_PENALTY = 1e-3
+_ITERATIONS = 30
+
+
+@dataclass(frozen=True, slots=True)
+class Targets:
+    """The arguments of `partial_cross_entropy`, both (words, tags)."""
+
+    shares: Tensor
+    pooled: Tensor
+
+    @classmethod
+    def from_task(
+        cls, gold: Tensor, teacher_logits: Tensor | None, labelled: Sequence[int], tags: int
+    ) -> "Targets":
+        """Gold where it names an entity, else the teacher, sharpened so that its doubts do not pile up.
+
+        `labelled` are the entity tags that the task marks. A word labelled O is none of them, whatever the
+        teacher says; an unlabelled word may be any of them.
+        """
+        own = list(labelled)
+        logits = torch.full((len(gold), tags), -torch.inf)
+        if teacher_logits is None:
+            logits[:, OUTSIDE] = 0.0
+        else:
+            logits[:, : teacher_logits.shape[1]] = teacher_logits / _TEACHER_TEMPERATURE
+        unlabelled = gold == UNLABELLED
+        logits[unlabelled, OUTSIDE] = logits[unlabelled][:, [OUTSIDE, *own]].logsumexp(1)
+        logits[:, own] = -torch.inf
+        shares = logits.softmax(1)
+        shares[gold > OUTSIDE] = functional.one_hot(gold[gold > OUTSIDE], tags).float()
+        pooled = torch.zeros_like(shares, dtype=torch.bool)
+        pooled[:, OUTSIDE] = True
+        pooled[:, own] = unlabelled[:, None]
+        return cls(shares, pooled)
+
+
+def refit_head(
+    head: nn.Linear,
+    features: Tensor,
+    targets: Targets,
+    prototypes: Sequence[Prototype],
+    *,
+    anchor: Tensor,
+    seed: int,
+) -> None:
+    """Fit `head` in place to `features` (words, hidden) and to draws from `prototypes`.
+
+    A prototype weighs as much as the words that it stands for, which restores each type's true share.
+    The weights are drawn towards `anchor` (tags, hidden), which holds where neither has anything to say.
+    """
+    generator = torch.Generator().manual_seed(seed)
+    parts = [(features, targets.shares, targets.pooled)]
+    parts += [_draw(prototype, head.out_features, generator) for prototype in prototypes]
+    inputs, shares, pooled = (torch.cat(column).to(head.weight.device) for column in zip(*parts, strict=True))
+    optimiser = torch.optim.LBFGS(head.parameters(), max_iter=_ITERATIONS, line_search_fn="strong_wolfe")
+
+    def evaluate() -> Tensor:
+        optimiser.zero_grad()
+        loss = partial_cross_entropy(head(inputs), shares, pooled).sum() / len(features)
+        loss = loss + _PENALTY * (head.weight - anchor).square().sum()
+        loss.backward()
+        return loss
+
+    optimiser.step(evaluate)
+    head.zero_grad()
+
+
+def _draw(prototype: Prototype, tags: int, generator: torch.Generator) -> tuple[Tensor, Tensor, Tensor]:
+    count = _OUTSIDE_SAMPLES if prototype.tag == OUTSIDE else _SAMPLES
+    shares = torch.zeros(count, tags)
+    shares[:, prototype.tag] = prototype.words / count
+    pooled = torch.ones(count, tags, dtype=torch.bool)
+    pooled[:, list(prototype.labelled)] = False
+    return prototype.sample(count, generator), shares, pooled

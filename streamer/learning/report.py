@@ -1,0 +1,69 @@
+"""Benchmark runs as numbers over seeds, and as one self-contained HTML page."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from statistics import fmean, stdev
+from typing import Any
+
+import jinja2
+import numpy as np
+
+from streamer.learning.benchmark import Run
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    """One method, averaged over its seeds. Scores are macro-F1 in percent."""
+
+    method: str
+    seeds: list[int]
+    last: float
+    last_deviation: float | None  # None with one seed
+    mean: float
+    steps: list[float]
+    task_seconds: float  # CPU time of a task after the first, where methods start to differ
+    types: list[str]
+    f1: dict[str, float]
+    shifts: list[dict[str, int]]  # by step
+    confusion: list[list[int]]
+
+
+def summarise_runs(runs: Sequence[Run]) -> list[Summary]:
+    methods = dict.fromkeys(run.method for run in runs)
+    return [_summarise([run for run in runs if run.method == method]) for method in methods]
+
+
+def _summarise(runs: Sequence[Run]) -> Summary:
+    by_step = list(zip(*(run.steps for run in runs), strict=True))
+    shifts = [[asdict(step.shifts) for step in steps] for steps in by_step]
+    scored = sorted({name for step in by_step[-1] for name in step.f1})
+    return Summary(
+        method=runs[0].method,
+        seeds=[run.seed for run in runs],
+        last=round(fmean(run.last for run in runs), 2),
+        last_deviation=round(stdev(run.last for run in runs), 2) if len(runs) > 1 else None,
+        mean=round(fmean(run.mean for run in runs), 2),
+        steps=[round(fmean(scores), 2) for scores in zip(*(run.curve for run in runs), strict=True)],
+        task_seconds=round(fmean(step.cpu_seconds for run in runs for step in run.steps[1:] or run.steps), 2),
+        types=[name for step in runs[0].steps for name in step.types],
+        f1={name: round(fmean(step.f1.get(name, 0.0) for step in by_step[-1]), 2) for name in scored},
+        shifts=[{key: round(fmean(seed[key] for seed in seeds)) for key in seeds[0]} for seeds in shifts],
+        confusion=np.mean([run.confusion for run in runs], axis=0).round().astype(int).tolist(),
+    )
+
+
+def as_json(summaries: Sequence[Summary]) -> dict[str, Any]:
+    """`last`, `mean` and `steps` are the first method's; `methods` has everything."""
+    head = summaries[0]
+    methods = [asdict(summary) for summary in summaries]
+    return {"last": head.last, "mean": head.mean, "steps": head.steps, "methods": methods}
+
+
+def as_html(summaries: Sequence[Summary], *, title: str) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("streamer.learning", ""),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    tasks = max(len(summary.steps) for summary in summaries)
+    return environment.get_template("report.html").render(title=title, summaries=summaries, tasks=tasks)

@@ -1,0 +1,102 @@
+"""What a task gained and what it cost."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from streamer.learning.scoring import gold_spans, micro_f1
+from streamer.learning.slicing import count_types
+from streamer.learning.tags import Span
+from streamer.records import Document
+
+Measure = Literal["f1", "agreement"]
+
+# With fewer mentions than this, one or two of them would decide a type's verdict.
+_ENOUGH_MENTIONS = 30
+
+
+@dataclass(frozen=True, slots=True)
+class Margins:
+    """The points that old types may lose.
+
+    Agreement has the wider margin: two equally good taggers differ on the mentions that both find hard.
+    """
+
+    f1: float = 5.0
+    agreement: float = 20.0
+
+
+@dataclass(frozen=True, slots=True)
+class TypeScore:
+    """Percent. `f1` is against labels; `agreement` is F1 against the old tagger, so it starts at 100."""
+
+    type: str
+    is_new: bool
+    measure: Measure
+    mentions: int
+    before: float
+    after: float
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """`scores` has every type that was labelled or found. `forgotten` says what passed a margin, in words."""
+
+    scores: tuple[TypeScore, ...]
+    forgotten: tuple[str, ...]
+
+    @property
+    def promotable(self) -> bool:
+        return not self.forgotten
+
+
+def judge(
+    documents: Sequence[Document],
+    before: Sequence[Span],
+    after: Sequence[Span],
+    *,
+    old_types: Sequence[str],
+    taught: Collection[str],
+    margins: Margins,
+) -> Verdict:
+    """Compare two taggers' spans. Old types are judged together, and the frequent ones alone too."""
+    labelled = count_types(documents)
+    gold = gold_spans(documents, labelled)
+    # A ship that the old tagger called a person was its mistake, and to differ there is not to forget.
+    taken: dict[int, list[Span]] = defaultdict(list)
+    for span in gold:
+        if span.type in taught:
+            taken[span.document].append(span)
+
+    def counts(span: Span) -> bool:
+        if span.type in labelled:
+            return documents[span.document].mentions is not None
+        return not any(span.start < other.end and other.start < span.end for other in taken[span.document])
+
+    before, after = list(filter(counts, before)), list(filter(counts, after))
+    reference = [*gold, *(span for span in before if span.type not in labelled)]
+    found = Counter(span.type for span in [*reference, *after])
+
+    def score(name: str, types: Collection[str]) -> TypeScore:
+        expected, old, new = ([s for s in spans if s.type in types] for spans in (reference, before, after))
+        is_new = not any(kind in old_types for kind in types)
+        if any(kind in labelled for kind in types):
+            return TypeScore(
+                name, is_new, "f1", len(expected), micro_f1(expected, old), micro_f1(expected, new)
+            )
+        return TypeScore(name, is_new, "agreement", len(expected), 100.0, micro_f1(expected, new))
+
+    old = [name for name in old_types if found[name]]
+    new = [name for name in taught if name in labelled and name not in old_types]
+    scores = [score(name, [name]) for name in [*old, *new]]
+    judged = [row for row in scores if not row.is_new and row.mentions >= _ENOUGH_MENTIONS]
+    for group in ([name for name in old if name in labelled], [name for name in old if name not in labelled]):
+        if (pooled := score(", ".join(group), group)).mentions and pooled not in judged:
+            judged.append(pooled)
+    forgotten = [
+        f"{row.type}: {row.measure} fell from {row.before:.1f} to {row.after:.1f}, over {margin:g} points"
+        for row in judged
+        if row.before - row.after > (margin := getattr(margins, row.measure))
+    ]
+    return Verdict(tuple(scores), tuple(forgotten))

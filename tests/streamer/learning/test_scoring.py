@@ -1,0 +1,66 @@
+import numpy as np
+import pytest
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+from seqeval.metrics import f1_score
+
+from streamer.learning.scoring import Shifts, confusion_matrix, f1_by_type, macro_f1, micro_f1
+from streamer.learning.tags import Span, TagSet
+from streamer.learning.verdict import Margins, judge
+from streamer.records import Document, Mention
+
+TAGS = TagSet(("a", "b", "c"))
+tag = st.integers(0, len(TAGS) - 1)
+
+
+@settings(deadline=None)
+@given(st.lists(st.lists(st.tuples(tag, tag), min_size=1, max_size=8), min_size=1, max_size=5))
+def test_f1_equals_seqeval(corpus):
+    words = [(number, at, at + 1) for number, sentence in enumerate(corpus) for at in range(len(sentence))]
+    spans = [TAGS.decode([pair[side] for sentence in corpus for pair in sentence], words) for side in (0, 1)]
+    names = [[[TAGS.names[pair[side]] for pair in sentence] for sentence in corpus] for side in (0, 1)]
+    assume(any(spans))
+    assert macro_f1(f1_by_type(*spans)) == pytest.approx(
+        100 * f1_score(*names, average="macro", zero_division=0)
+    )
+    assert micro_f1(*spans) == pytest.approx(100 * f1_score(*names, zero_division=0))
+
+
+def test_confusion_and_shifts_count_words():
+    gold, predicted = np.array([1, 2, 3, 0, 0, 5, -1]), np.array([0, 0, 5, 6, 1, 6, 5])
+    counts = confusion_matrix(gold, predicted, TAGS)
+    assert counts.tolist() == [[0, 1, 0, 1], [2, 0, 0, 0], [0, 0, 0, 1], [0, 0, 0, 1]]
+    assert Shifts.from_confusion(counts, old_types=2) == Shifts(
+        old_to_outside=2, outside_to_new=1, old_to_new=1
+    )
+
+
+def spans(name, starts):
+    return [Span(0, start, start + 1, name) for start in starts]
+
+
+def verdict(gold, before, after):
+    mentions = tuple(Mention(start=span.start, end=span.end, type=span.type) for span in gold)
+    document = Document(id="d", text="x" * 1000, mentions=mentions)
+    return judge([document], before, after, old_types=["a", "b"], taught=["c"], margins=Margins())
+
+
+def test_correcting_the_teacher_on_the_new_type_is_not_forgetting():
+    result = verdict(spans("c", [0]), spans("a", [0, 1]), spans("c", [0]) + spans("a", [1]))
+    assert [(row.type, row.measure, row.before, row.after) for row in result.scores] == [
+        ("a", "agreement", 100, 100),
+        ("c", "f1", 0, 100),
+    ]
+    assert result.promotable
+
+
+def test_labels_of_an_old_type_outrank_agreement():
+    assert verdict(spans("a", [1, 2]), spans("a", [1, 7]), spans("a", [1, 2])).promotable
+    worse = verdict(spans("a", [1, 2]), spans("a", [1, 2]), spans("a", [1, 7]))
+    assert worse.forgotten == ("a: f1 fell from 100.0 to 50.0, over 5 points",)
+
+
+@pytest.mark.parametrize(("lost", "promotable"), [(2, True), (30, False)])
+def test_a_lost_type_is_judged_alone_only_with_enough_mentions(lost, promotable):
+    kept = spans("a", range(100, 900))
+    assert verdict([], kept + spans("b", range(lost)), kept).promotable == promotable
