@@ -1,6 +1,7 @@
 """Texts as the encoder reads them: windows of tokens, with one tag for each word."""
 
 import random
+import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -33,14 +34,15 @@ class _Word:
     start: int
     end: int
     tokens: list[int]
+    first: int  # the token at which the word is read
     ends_sentence: bool = False
 
 
 class WindowCutter:
     """Cuts texts into windows of at most `size` tokens, between sentences where it can.
 
-    A word is what the tokenizer calls one, as in tagging. With `spaced` it is what lies between
-    spaces, as in a CoNLL file.
+    As in ingestion, a word is what the tokenizer calls one, apart from any punctuation that it leaves
+    attached. With `spaced` it is what lies between spaces, as in a CoNLL file.
     """
 
     def __init__(self, tokenizer: "Tokenizer", *, size: int = WINDOW_TOKENS, spaced: bool = False) -> None:
@@ -91,22 +93,23 @@ class WindowCutter:
     def _words(self, document: int, text: str) -> list[_Word]:
         encoding = self._tokenizer.encode(text, add_special_tokens=False)
         words: list[_Word] = []
-        previous = None
-        for token, word_id, (start, end) in zip(
+        previous, blank = None, []
+        for token, number, (start, end) in zip(
             encoding.ids, encoding.word_ids, encoding.offsets, strict=True
         ):
-            # SentencePiece counts the space before a word as part of it.
+            # SentencePiece counts the space before a word as part of it, or as a token of its own.
             start = end - len(text[start:end].lstrip())
-            glued = self._spaced and bool(words) and words[-1].end >= start
-            if word_id == previous or glued:
-                if words[-1].start == words[-1].end:
-                    words[-1].start = start
+            if start == end:
+                blank = [token]
+                continue
+            attached = number == previous and not any(map(_stands_alone, text[start - 1 : start + 1]))
+            if words and (attached or start < words[-1].end or (self._spaced and start == words[-1].end)):
                 words[-1].end = end
                 if len(words[-1].tokens) < self._room:
                     words[-1].tokens.append(token)
             else:
-                words.append(_Word(document, start, end, [token]))
-            previous = word_id
+                words.append(_Word(document, start, end, [*blank, token], first=len(blank)))
+            previous, blank = number, []
         for word in words:
             word.ends_sentence = text[word.end - 1 : word.end + 1].rstrip() in (".", "!", "?")
         return words
@@ -114,8 +117,14 @@ class WindowCutter:
     def _window(self, words: Sequence[_Word]) -> Window:
         tokens = [*self._opening, *(token for word in words for token in word.tokens), *self._closing]
         firsts = np.cumsum([len(self._opening), *(len(word.tokens) for word in words[:-1])])
+        firsts += [word.first for word in words]
         places = [(word.document, word.start, word.end) for word in words]
         return Window(np.array(tokens, np.int64), firsts.astype(np.int64), np.array(places, np.int64))
+
+
+def _stands_alone(letter: str) -> bool:
+    """Punctuation, and the wide characters of scripts that put no space between words."""
+    return unicodedata.category(letter)[0] == "P" or unicodedata.east_asian_width(letter) == "W"
 
 
 def _length(words: Sequence[_Word]) -> int:

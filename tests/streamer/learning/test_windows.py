@@ -1,7 +1,7 @@
 import random
 
 import pytest
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, models, pre_tokenizers
 
 from streamer.learning.tags import TagSet
 from streamer.learning.windows import WindowCutter, batch_by_length, tag_words
@@ -32,6 +32,16 @@ def test_a_word_is_read_at_its_first_token_and_placed_in_code_points(tokenizer):
         "s",
         "ship",
     ]
+
+
+def test_a_sentencepiece_word_has_neither_its_space_nor_its_punctuation():
+    pieces = ["▁to", "▁", "Os", "lo", "."]
+    tokenizer = Tokenizer(models.Unigram([("<unk>", 0.0), *((piece, -1.0) for piece in pieces)], unk_id=0))
+    tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
+    [window] = WindowCutter(tokenizer).cut(["to Oslo."])
+    assert words_of([window], ["to Oslo."]) == [["to", "Oslo", "."]]
+    assert [tokenizer.id_to_token(token) for token in window.tokens] == pieces
+    assert window.firsts.tolist() == [0, 2, 4]
 
 
 def test_spaced_words_are_those_of_a_conll_file(tokenizer):
