@@ -82,3 +82,7 @@ def cached(key: str, build: Callable[[Path], None]) -> Path:
             (draft / MANIFEST).write_text(json.dumps(sizes))
             draft.rename(folder)
     return folder
+
+
+def key_of(folder: Path) -> str:
+    return folder.relative_to(cache_root()).as_posix()

@@ -5,5 +5,9 @@ class StreamerError(Exception):
     """An expected failure whose message names the cause (exit status 1)."""
 
 
+class StaleRevision(StreamerError):
+    """The workspace changed after the work that was to be committed had read it."""
+
+
 class InputError(StreamerError):
     """Bad usage, a bad setting, or input of which nothing is usable (exit status 2)."""

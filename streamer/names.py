@@ -14,8 +14,8 @@ _WORD = regex.compile(r"\p{N}+|[\p{L}\p{M}]+(?:\+\+|#)?")
 _ACCENT = re.compile("[\u0300-\u036f\u00ad\u200b-\u200d]")
 _POSSESSIVE = re.compile("(?<=\\w)['\u2019]s\\b")
 _QUALIFIED = re.compile(r"(.+?) \(([^()]+)\)|([^,]+), (.+)")
-_ROMAN = frozenset("ii iii iv vi vii viii ix xi xii".split())
-_SMALL_WORDS = frozenset("a an and at de for in of on the to".split())
+_ROMAN = frozenset(["ii", "iii", "iv", "vi", "vii", "viii", "ix", "xi", "xii"])
+_SMALL_WORDS = frozenset(["a", "an", "and", "at", "de", "for", "in", "of", "on", "the", "to"])
 
 
 @dataclass(frozen=True)
@@ -27,8 +27,9 @@ class Name:
     words: tuple[str, ...]
 
     @cached_property
-    def phrase(self) -> str:
-        return " ".join(self.words)
+    def sorted_key(self) -> str:
+        """The same for 'Kidney Failure, Acute' and 'acute kidney failure'."""
+        return " ".join(sorted(self.words)) or self.key
 
     @cached_property
     def initials(self) -> str:

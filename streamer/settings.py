@@ -30,7 +30,7 @@ class Settings(BaseModel):
     retrieval: Literal["hybrid", "lexical", "dense"] = Field("hybrid", description="Where candidates come from.")
     candidates: int = Field(10, ge=1, le=100, description="Candidates from each kind of search.")
     learn_spellings: bool = Field(True, description="Keep the spellings of KB entities that labels show.")
-    decision: Literal["trees", "logistic"] = Field("trees", description="The ranker and NIL predictor.")
+    decision: Literal["network", "logistic"] = Field("network", description="The ranker and NIL predictor.")
     nil_features: tuple[NilFeature, ...] = Field(("max", "secondiff"), min_length=1, description="Inputs of logistic.")
     clusterer: Literal["pairwise", "greedy-vectors", "greedy-features", "three-step"] = Field(
         "pairwise", description="How a batch's NIL mentions are grouped."
@@ -40,6 +40,14 @@ class Settings(BaseModel):
     )
     confirm_after: int = Field(3, ge=1, description="Documents after which a new entity is confirmed.")
     repair: bool = Field(True, description="Fold, merge and split new entities as evidence arrives.")
+
+    encoders: int = Field(0, ge=0, description="The most encoder actors on Ray; 0 for as many as fit.")
+    encoder_cpus: int = Field(1, ge=1, description="CPUs, and so threads, of each encoder actor.")
+    encoders_per_gpu: int = Field(2, ge=1, description="Encoder actors that share one GPU.")
+
+    def linking(self) -> dict[str, Any]:
+        """The settings that a linker is fitted under, and that come back with it in a rollback."""
+        return self.model_dump(mode="json", include={"preset", "window", "nil_features", *PRESETS["paper"]})
 
 
 PRESETS: dict[str, dict[str, Any]] = {

@@ -24,9 +24,14 @@ def write_dense_index(vectors: Vectors, path: Path) -> None:
     with threadpool_limits(1):  # the centroids' last bits would depend on the thread count
         means.train(sample)
     coarse = faiss.IndexFlatIP(dimension)
-    coarse.add(quantise(means.centroids).astype(np.float32))
+    coarse.add(quantise(np.asarray(means.centroids)).astype(np.float32))
     index = faiss.IndexIVFScalarQuantizer(
-        coarse, dimension, lists, faiss.ScalarQuantizer.QT_8bit_direct_signed, faiss.METRIC_INNER_PRODUCT, False
+        coarse,
+        dimension,
+        lists,
+        faiss.ScalarQuantizer.QT_8bit_direct_signed,
+        faiss.METRIC_INNER_PRODUCT,
+        False,
     )
     index.is_trained = True
     index.nprobe = max(1, lists * _PROBED_VECTORS // count)
@@ -41,7 +46,7 @@ class DenseIndex:
 
     @classmethod
     def exact(cls, vectors: Vectors, *, gpu: bool = False) -> "DenseIndex":
-        index = faiss.IndexFlatIP(vectors.shape[1])
+        index: faiss.Index = faiss.IndexFlatIP(vectors.shape[1])
         if gpu:
             index = faiss.index_cpu_to_gpu(faiss.StandardGpuResources(), 0, index)
         for start in range(0, len(vectors), _CHUNK):

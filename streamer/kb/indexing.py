@@ -6,9 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from streamer.cache import cached, digest, link_or_copy, sync
+from streamer.cache import cached, digest, sync
 from streamer.kb.dense import write_dense_index
 from streamer.kb.lexical import write_lexical_index
+from streamer.kb.lexicon import Lexicon
 from streamer.kb.table import TABLE, KbTable
 from streamer.progress import Progress
 from streamer.records import Entity
@@ -37,7 +38,8 @@ def index_kb(table: Path, kb_digest: str, encoder: Path, embed_parts: EmbedParts
         for kind in ("names", "entities", "counts"):
             _join(list(paths.values()), kind, draft)
         write_lexical_index(kb, draft)
-        link_or_copy(table, draft / TABLE)
+        Lexicon.learn(kb).write(draft)
+        shutil.copyfile(table, draft / TABLE)
         progress("Indexing the KB", len(kb), len(kb))
         shutil.rmtree(parts)
 

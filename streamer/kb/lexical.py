@@ -3,7 +3,6 @@
 Terms are hashed, so there is no vocabulary to load, and the postings are memory-mapped.
 """
 
-import math
 from array import array
 from collections.abc import Iterable
 from pathlib import Path
@@ -63,12 +62,8 @@ class LexicalIndex:
         return cls(*(np.asarray(np.load(folder / f"{file}.npy", mmap_mode="r")) for file in _FILES))
 
     def lookup(self, kind: str, value: str) -> NDArray[np.int32]:
-        """The names with this `key`, `initials`, `word` or `id`, and now and then a stranger to them."""
+        """The names with this `key`, `initials` or `id`, and now and then a stranger to them."""
         return self._read(_bucket(f"{kind}:{value}"))
-
-    def rarity(self, word: str) -> float:
-        """1 for a word in no name, towards 0 for a word in all of them."""
-        return 1 - math.log1p(len(self.lookup("word", word))) / math.log(len(self._lengths) + 1000)
 
     def search(self, name: Name, count: int) -> Indices:
         """The names that share the most rare terms with `name`, best first."""

@@ -45,7 +45,7 @@ class LiveIndex(Generic[Owner]):
             rows = np.frombuffer(b"".join(fresh), dtype=np.int8).reshape(-1, self._dimension)
             self._index.add_with_ids(rows.astype(np.float32), np.arange(first, self._next_slot))
         if unused := [self._slots.pop(raw) for raw in loosened if not self._owners[self._slots[raw]]]:
-            self._index.remove_ids(np.array(unused))
+            self._index.remove_ids(faiss.IDSelectorBatch(np.array(unused)))
             for slot in unused:
                 del self._owners[slot]
 

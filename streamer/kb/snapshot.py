@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from streamer.kb.dense import DenseIndex
 from streamer.kb.entry import Entry
 from streamer.kb.lexical import LexicalIndex
+from streamer.kb.lexicon import Lexicon
 from streamer.kb.table import TABLE, KbTable
 from streamer.names import Name
 from streamer.vectors import Vectors
@@ -31,7 +32,7 @@ class Snapshot:
         )
         self.dimension: int = self._entities.shape[1]
         self.entry = lru_cache(maxsize=20_000)(self._entry)
-        self.rarity = lru_cache(maxsize=50_000)(self.lexical.rarity)
+        self.lexicon = Lexicon.read(folder)
 
     def __len__(self) -> int:
         return len(self.table)

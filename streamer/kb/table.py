@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 
@@ -54,7 +53,7 @@ class KbTable:
         return len(self._table)
 
     def __getitem__(self, row: int) -> Entity:
-        return _entity({name: column[row].as_py() for name, column in self._columns.items()})
+        return Entity(**{name: column[row].as_py() for name, column in self._columns.items()})
 
     def __iter__(self) -> Iterator[Entity]:
         return self.rows(0, len(self))
@@ -66,9 +65,4 @@ class KbTable:
 
     def rows(self, start: int, count: int) -> Iterator[Entity]:
         for part in self._table.slice(start, count).to_batches(4096):
-            yield from map(_entity, part.to_pylist())
-
-
-def _entity(row: dict[str, Any]) -> Entity:
-    """It was validated when it was written."""
-    return Entity.model_construct(**row | {"aliases": tuple(row["aliases"]), "replaces": tuple(row["replaces"])})
+            yield from map(Entity.model_validate, part.to_pylist())

@@ -1,0 +1,52 @@
+"""The labelled streams that the linking benchmarks run on, each encoded once.
+
+STREAMER_DATA names a folder with streams/<name>/{kb,train,dev,test}.jsonl.gz.
+"""
+
+import os
+import tempfile
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from streamer.fitting.fit import read_linked
+from streamer.fitting.labelled import Labelled, label
+from streamer.linking.analyser import Analyser
+from streamer.linking.overlay import Overlay
+from streamer.opening import open_workspace
+from streamer.progress import silent
+from streamer.readers import ReadOptions
+from streamer.resources import Resources
+from streamer.settings import Settings
+
+STREAMS = ("pubmed", "wiki", "news")
+
+
+def stream_folder(name: str) -> Path:
+    if "STREAMER_DATA" not in os.environ:
+        raise SystemExit("set STREAMER_DATA to the folder that holds streams/")
+    return Path(os.environ["STREAMER_DATA"], "streams", name)
+
+
+@dataclass
+class Stream:
+    name: str
+    _scratch: tempfile.TemporaryDirectory[str] = field(default_factory=tempfile.TemporaryDirectory)
+    _splits: dict[tuple[object, ...], list[Labelled]] = field(default_factory=dict)
+
+    @cached_property
+    def resources(self) -> Resources:
+        kb = stream_folder(self.name) / "kb.jsonl.gz"
+        folder, _ = open_workspace(Path(self._scratch.name), kb, {}, ReadOptions())
+        return Resources(folder, folder.connect())
+
+    def overlay(self, settings: Settings) -> Overlay:
+        return Overlay(self.resources.snapshot, settings)
+
+    def split(self, name: str, settings: Settings) -> list[Labelled]:
+        key = name, settings.coreference, settings.window, settings.retrieval, settings.candidates
+        if key not in self._splits:
+            documents = read_linked(stream_folder(self.name) / f"{name}.jsonl.gz", ReadOptions())
+            analyser = Analyser(settings, self.resources.embedder, self.resources.snapshot)
+            self._splits[key] = label(documents, analyser, self.overlay(settings), silent, name)
+        return self._splits[key]

@@ -1,0 +1,60 @@
+"""`streamer fit` and `relink`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from jobs.options import ConfigOption, EncoderOption, KbOption, PresetOption, WorkspaceOption, setting_changes
+from jobs.reading import ColumnOption, ReadOption, read_options
+from jobs.terminal import counted, shown_progress, typed
+
+
+def fit(
+    workspace: WorkspaceOption,
+    train: Annotated[Path, typer.Option(metavar="FILE", help="Labelled documents to learn from.")],
+    dev: Annotated[Path, typer.Option(metavar="FILE", help="Others, on which thresholds and confidence are set.")],
+    kb: KbOption = None,
+    encoder: EncoderOption = None,
+    preset: PresetOption = None,
+    config: ConfigOption = None,
+    column: ColumnOption = None,
+    read: ReadOption = None,
+) -> None:
+    """Fit the linker to documents whose mentions carry gold entity ids. It applies from the next batch."""
+    from streamer.fitting.fit import fit_workspace, read_linked
+    from streamer.opening import open_workspace
+
+    changes, options = setting_changes(config, preset=preset, encoder=encoder), read_options(column, read)
+    training, held_out = read_linked(train, options), read_linked(dev, options)
+    folder, settings = open_workspace(workspace, kb, changes, options, to_fit=True)
+    with shown_progress() as progress:
+        report = fit_workspace(folder, settings, training, held_out, progress)
+    flag = typed(workspace)
+    print(
+        f"Linker version {report['version']} is in use from the next batch.\n"
+        f"  train  {counted(report['train_mentions'], 'mention')}, {counted(report['spellings'], 'spelling')} learnt\n"
+        f"  dev    {counted(report['dev_mentions'], 'mention')}, {report['dev_accuracy']}% right\n"
+        "Next:\n"
+        f"  streamer ingest INPUT {flag}\n"
+        f"  streamer relink {flag}   (shows what it would change in stored mentions)\n"
+        f"  streamer models rollback linker {flag}"
+    )
+
+
+def relink(
+    workspace: WorkspaceOption,
+    apply: Annotated[bool, typer.Option("--apply", help="Make the changes, and not only show them.")] = False,
+) -> None:
+    """Show how today's linker would move the stored mentions, or move them."""
+    from streamer.commands.kb import Relink
+    from streamer.sending import send
+    from streamer.store.folder import Folder
+
+    with shown_progress() as progress:
+        result = send(Folder(workspace.absolute()), Relink(preview=not apply), progress=progress)
+    print(f"{counted(result['moved'], 'mention')} {'moved' if apply else 'would move'}.")
+    for move in result["largest"]:
+        print(f"  {move['mentions']:>6,}  {move['from']} -> {move['to']}")
+    if result["moved"] and not apply:
+        print(f"To move them: streamer relink --apply {typed(workspace)}")

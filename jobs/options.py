@@ -1,0 +1,38 @@
+"""The flags that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+WorkspaceOption = Annotated[
+    Path, typer.Option("--workspace", "-w", metavar="DIR", help="The workspace's folder.", show_default=False)
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+KbOption = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="The background KB. The workspace remembers it.", show_default=False),
+]
+PresetOption = Annotated[
+    Literal["default", "paper"] | None, typer.Option(help="A named set of settings.", show_default=False)
+]
+ConfigOption = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE.toml", help="Settings. The workspace remembers them.", show_default=False),
+]
+EncoderOption = Annotated[
+    str | None,
+    typer.Option(metavar="MODEL", help="A new workspace's bi-encoder: hub name or folder.", show_default=False),
+]
+EngineOption = Annotated[Literal["ray", "local"], typer.Option(help="Run on Ray, or all in this process.")]
+AddressOption = Annotated[
+    str | None,
+    typer.Option(metavar="RAY", help="A Ray cluster to join, in place of starting one.", show_default=False),
+]
+
+
+def setting_changes(config: Path | None, **flags: object) -> dict[str, Any]:
+    """The settings that a command names. A flag wins over the file."""
+    from streamer.settings import read_config
+
+    return (read_config(config) if config else {}) | {name: value for name, value in flags.items() if value is not None}

@@ -1,0 +1,75 @@
+"""A batch on its way in, and the report of what came of it."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from pydantic import BaseModel
+
+from streamer.cache import digest
+from streamer.records import BadRecord, Document
+
+
+@dataclass(frozen=True)
+class Position:
+    """How far a source has been read. `value` is JSON that only the source interprets."""
+
+    source: str
+    value: Any
+    finished: bool = False
+
+
+@dataclass(frozen=True)
+class Batch:
+    documents: tuple[Document, ...]
+    bad_records: tuple[BadRecord, ...] = ()
+    position: Position | None = None  # committed with the batch
+    detect: bool = False  # tag every document; given mentions then serve as gold labels alone
+    already_read: int = 0  # records before it that an earlier run committed
+
+    def latest(self) -> list[Document]:
+        """Of a document that it holds twice, the last version alone."""
+        return list({document.id: document for document in self.documents}.values())
+
+    def is_tagged(self, document: Document) -> bool:
+        return self.detect or document.mentions is None
+
+    def digest(self, document: Document) -> str:
+        """Of everything but the gold labels, so that they cannot cause a document to be decided again."""
+        spans = None if self.is_tagged(document) else [(m.start, m.end, m.type) for m in document.mentions or ()]
+        return digest(document.text, document.time, document.extra, spans)
+
+
+class Source(Protocol):
+    def batches(self, positions: Mapping[str, Any], size: int) -> Iterator[Batch | None]:
+        """Resume after the committed `positions`. A live source yields None now and then while it waits.
+
+        A finished source cuts the same batches wherever it resumes.
+        """
+
+
+class BatchReport(BaseModel):
+    """Counts of documents and mentions, as first decided. `batch` is None if no document was stored."""
+
+    batch: int | None = None
+    seconds: dict[str, float] = {}  # by stage
+    documents: int = 0
+    replaced: int = 0
+    skipped: int = 0
+    set_aside: int = 0
+    mentions: int = 0
+    linked_kb: int = 0
+    linked_new: int = 0
+    nil: int = 0
+    no_entity: int = 0
+    new_entities: int = 0
+    repairs: int = 0
+    confidence: float = 0  # summed over the mentions
+    tagged_words: int = 0
+    tagged_mentions: int = 0
+    tagger_score: float = 0  # summed over the tagged mentions
+
+    def __add__(self, other: "BatchReport") -> "BatchReport":
+        sums = {name: value + getattr(other, name) for name, value in self if name not in ("batch", "seconds")}
+        seconds = {stage: self.seconds.get(stage, 0) + spent for stage, spent in other.seconds.items()}
+        return BatchReport(batch=other.batch or self.batch, seconds=self.seconds | seconds, **sums)

@@ -1,0 +1,13 @@
+"""The changes that reach a workspace through its inbox."""
+
+from streamer.commands.base import Command
+from streamer.commands.configure import Configure, InstallLinker, Promote
+from streamer.commands.forget import Forget
+from streamer.commands.kb import ChangeKb, Relink
+from streamer.store.inbox import Letter
+
+_COMMANDS: tuple[type[Command], ...] = (ChangeKb, Configure, Forget, InstallLinker, Promote, Relink)
+
+
+def read_command(letter: Letter) -> Command:
+    return {command.kind: command for command in _COMMANDS}[letter.kind].model_validate_json(letter.body)

@@ -1,0 +1,143 @@
+"""Commands that change the background KB, or link stored mentions to it again."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from streamer.commands.base import Command, Desk
+from streamer.errors import InputError
+from streamer.kb.entry import Entry
+from streamer.linking.chains import Evidence
+from streamer.newkb.index import MOST_SPELLINGS, commonest_chains
+from streamer.newkb.redecide import Redecider, SecondLook
+from streamer.records import Entity
+from streamer.store.database import as_list
+from streamer.store.ledger import Author, last_seq
+
+_NAMESAKE_MENTIONS = 200  # the latest that are decided again, of a name which a KB change makes ambiguous
+_PREVIEWED = 20
+
+
+class ChangeKb(Command):
+    """Adds or updates `entities` and removes `removed`. `release` is the digest of the KB that this makes it."""
+
+    kind: ClassVar[str] = "change-kb"
+    entities: list[Entity]
+    removed: list[str]
+    release: str | None = None
+
+    def apply(self, desk: Desk, author: Author) -> dict[str, Any]:
+        known = desk.newkb.overlay.is_current
+        if strangers := [each for each in self.removed if not known(each)]:
+            raise InputError(f"not in the background KB, so nothing was removed: {', '.join(strangers[:10])}")
+        start = last_seq(desk.db)
+        entries = Entry.encode(self.entities, desk.resources.embedder.embed)
+        retired: dict[str, str | None] = dict.fromkeys(self.removed)
+        retired |= {old: entity.id for entity in self.entities for old in entity.replaces}
+        self._store(desk, entries, retired)
+        for entity in self.entities:
+            if desk.db.value("SELECT 1 FROM entities WHERE id = ?", entity.id):
+                desk.newkb.ledger.enrol(entity)
+                desk.newkb.ledger.log("update", author, entity.id, entity.id)
+        redecider = Redecider(desk.newkb, desk.resources.embedder)
+        _retire(desk, redecider, retired, author)
+        if desk.newkb.rules.settings.repair:
+            _fold_twins(desk, redecider, entries, author)
+            _relink_namesakes(desk, redecider, entries, author)
+        moved = desk.db.value(
+            "SELECT coalesce(sum(json_array_length(mention_ids)), 0) FROM changes WHERE seq > ?", start
+        )
+        return {"moved": moved}
+
+    def _store(self, desk: Desk, entries: Sequence[Entry], retired: dict[str, str | None]) -> None:
+        rows: list[tuple[object, ...]] = [(old, None, successor, None) for old, successor in retired.items()]
+        for entry in entries:
+            vectors = np.vstack([entry.vector, entry.name_vectors]).tobytes()
+            rows.append((entry.entity.id, entry.entity.model_dump_json(), None, vectors))
+        desk.db.executemany("INSERT OR REPLACE INTO kb_changes VALUES (?, ?, ?, ?)", rows)
+        if self.release:
+            desk.db.put("kb", self.release)
+        desk.reload_overlay()
+
+
+def _retire(desk: Desk, redecider: Redecider, retired: dict[str, str | None], author: Author) -> None:
+    """A replaced entity's mentions follow it. A removed one's are decided again, or stay together if pinned."""
+    ledger = desk.newkb.ledger
+    orphans = []
+    for old in retired:
+        status = desk.db.value("SELECT status FROM entities WHERE id = ?", old)
+        if status and (successor := desk.newkb.overlay.find(old)):
+            ledger.enrol(successor.entity)
+            if desk.db.value("SELECT merged_into FROM entities WHERE id = ?", old) != successor.entity.id:
+                ledger.merge(old, successor.entity.id, "replace", author)
+        elif status:
+            if pinned := desk.db.column("SELECT id FROM mentions WHERE entity = ? AND pinned IS NOT NULL", old):
+                ledger.move(pinned, ledger.issue(), "relink", author)
+            orphans.append(old)
+    desk.newkb.settle()
+    query = "SELECT id, document FROM mentions WHERE entity IN (SELECT value FROM json_each(?))"
+    held = dict(map(tuple, desk.db.rows(query, as_list(orphans))))
+    redecider.relink(sorted(set(held.values())), author, only=held)
+    for old in orphans:
+        ledger.set_status(old, "removed", "remove", author)
+    desk.newkb.settle()
+
+
+def _fold_twins(desk: Desk, redecider: Redecider, entries: Sequence[Entry], author: Author) -> None:
+    """Fold each new entity near an added one, if most of its exemplars' mentions would now link there."""
+    newkb, added = desk.newkb, {entry.entity.id: entry.entity for entry in entries}
+    names = [
+        Evidence("", name.text, "", None, vector, vector)
+        for entry in entries
+        for name, vector in zip([*entry.names, entry.bare], [*entry.name_vectors, entry.vector], strict=True)
+    ]
+    twins = sorted(filter(newkb.repair().is_free, {each for near in newkb.index.neighbours(names) for each in near}))
+    chains = [chain for twin in twins for chain in commonest_chains(desk.db, twin, MOST_SPELLINGS)]
+    query = "SELECT DISTINCT document FROM chains WHERE id IN (SELECT value FROM json_each(?)) ORDER BY 1"
+    looks: defaultdict[str | None, list[SecondLook]] = defaultdict(list)
+    for look in (look for part in redecider.look(desk.db.column(query, as_list(chains))) for look in part):
+        looks[look.entity_id].append(look)
+    for twin in twins:
+        votes = Counter(look.decision.entity_id for look in looks[twin] if look.decision.entity_id in added)
+        if votes and 2 * (best := votes.most_common(1)[0])[1] >= len(looks[twin]):
+            agreed = [look for look in looks[twin] if look.decision.entity_id == best[0]]
+            for look in agreed:
+                redecider.record(look)
+            confidence = sum(look.decision.confidence for look in agreed) / len(looks[twin])
+            newkb.ledger.enrol(added[str(best[0])])
+            newkb.ledger.merge(twin, str(best[0]), "fold", author, round(confidence, 4))
+    newkb.settle()
+
+
+def _relink_namesakes(desk: Desk, redecider: Redecider, entries: Sequence[Entry], author: Author) -> None:
+    """Mentions that spell an added entity's name, and went elsewhere while it was missing."""
+    query = """SELECT id, document FROM mentions WHERE (entity, key) IN (
+                   SELECT entity, key FROM spellings WHERE key = ? AND entity != ?) ORDER BY id DESC LIMIT ?"""
+    held = {
+        mention_id: document
+        for entry in entries
+        for name in (*entry.names, entry.bare)
+        for mention_id, document in desk.db.rows(query, name.key, entry.entity.id, _NAMESAKE_MENTIONS)
+    }
+    redecider.relink(sorted(set(held.values())), author, only=held)
+
+
+class Relink(Command):
+    """Links every stored mention again."""
+
+    kind: ClassVar[str] = "relink-all"
+
+    def apply(self, desk: Desk, author: Author) -> dict[str, Any]:
+        database = desk.db
+        start = last_seq(database)
+        documents = database.column("SELECT key FROM documents ORDER BY key")
+        moved = Redecider(desk.newkb, desk.resources.embedder).relink(documents, author)
+        moves = database.rows(
+            """SELECT "from", "to", sum(json_array_length(mention_ids)) AS mentions FROM changes
+               WHERE seq > ? AND kind = 'relink' GROUP BY 1, 2 ORDER BY 3 DESC, 1, 2 LIMIT ?""",
+            start,
+            _PREVIEWED,
+        )
+        return {"moved": moved, "largest": [dict(row) for row in moves]}

@@ -1,0 +1,1 @@
+"""Learns a linker from labelled documents."""

@@ -1,0 +1,89 @@
+"""Training examples for the two networks."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streamer.commands.configure import Lesson
+from streamer.fitting.labelled import Labelled, chains_of, taught
+from streamer.linking.cluster import likely_pairs
+from streamer.linking.identity import identity_features
+from streamer.linking.linker import Doubles
+from streamer.linking.overlay import Overlay
+from streamer.linking.ranking import RANK, rank_features
+from streamer.vectors import Floats
+
+_FOLDS = 8
+_HIDDEN = 1 / 6  # of the mentioned entities, in each fold's second stream
+_EASY_KEPT = 0.1
+_KB_PAIR_WEIGHT = 0.5
+
+
+@dataclass(frozen=True)
+class Examples:
+    features: Floats
+    right: NDArray[np.bool_]
+    weights: Doubles
+
+    @classmethod
+    def join(cls, parts: Sequence["Examples"]) -> "Examples":
+        return cls(
+            *(np.concatenate([getattr(part, name) for part in parts]) for name in ("features", "right", "weights"))
+        )
+
+    def __len__(self) -> int:
+        return len(self.right)
+
+    def weighted(self, factor: float) -> "Examples":
+        return Examples(self.features, self.right, self.weights * factor)
+
+
+def rank_examples(labelled: Sequence[Labelled], overlay: Overlay) -> Examples:
+    """Every candidate of every chain. Most of the plainly wrong ones are left out, and the rest weigh more."""
+    tables, right = [np.zeros((0, len(RANK)), np.float32)], []
+    for each, analysis in zip(labelled, overlay.extend([each.analysis for each in labelled]), strict=True):
+        for table, candidates, gold in zip(rank_features(analysis), analysis.candidates, each.entities, strict=True):
+            if gold:
+                tables.append(table)
+                right += [entity_id == gold for entity_id in candidates.ids]
+    features, labels = np.vstack(tables), np.array(right, dtype=bool)
+    lead, learnt, unexplained = (
+        features[:, RANK.index(name)] for name in ("fit_lead", "learnt_count", "unexplained_by_all_names")
+    )
+    easy = ~labels & (lead < -0.15) & ~(learnt > 0) & (unexplained > 0)
+    kept = ~easy | (np.random.default_rng(0).random(len(easy)) < _EASY_KEPT)
+    return Examples(features[kept], labels[kept], np.where(easy, 1 / _EASY_KEPT, 1)[kept])
+
+
+def stream_examples(labelled: Sequence[Labelled], overlay: Overlay, lessons: Sequence[Lesson]) -> Examples:
+    """Rank examples as ingestion will meet them.
+
+    Each fold of documents is linked with the spellings of the other folds alone, since later documents
+    will not have taught their own. It is linked again with entities hidden, which shows what NIL looks like.
+    """
+    mentioned = sorted({entity_id for _, entity_id in chains_of(labelled)})
+    draw = random.Random(0)
+    parts = []
+    for fold in (labelled[at::_FOLDS] for at in range(min(_FOLDS, len(labelled)))):
+        own = {each.document.id for each in fold}
+        others = [lesson for lesson in lessons if lesson.doc_id not in own]
+        hidden = draw.sample(mentioned, int(len(mentioned) * _HIDDEN))
+        parts.append(rank_examples(fold, taught(overlay, others)))
+        parts.append(rank_examples(fold, taught(overlay, others, hidden)).weighted(0.5))
+    return Examples.join(parts)
+
+
+def identity_examples(labelled: Sequence[Labelled], overlay: Overlay) -> Examples:
+    """The pairs of chains that the NEW-KB would compare if the KB knew none of their entities."""
+    chains = chains_of(labelled)
+    evidence = [chain.evidence for chain, _ in chains]
+    in_kb = [overlay.find(entity_id) is not None for _, entity_id in chains]
+    pairs = likely_pairs(evidence) if chains else []
+    return Examples(
+        identity_features([(evidence[a], evidence[b]) for a, b in pairs], overlay.snapshot.lexicon),
+        np.array([chains[a][1] == chains[b][1] for a, b in pairs], dtype=bool),
+        np.array([_KB_PAIR_WEIGHT if in_kb[a] or in_kb[b] else 1 for a, b in pairs], dtype=float),
+    )

@@ -1,0 +1,97 @@
+"""From labelled documents to a linker: fit on train, choose on dev."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from streamer.commands.configure import InstallLinker, Lesson
+from streamer.errors import InputError
+from streamer.fitting.confidence import calibrate, judge
+from streamer.fitting.examples import identity_examples, rank_examples, stream_examples
+from streamer.fitting.labelled import Labelled, label, lessons_of, taught
+from streamer.fitting.paper import fit_clusterer, fit_nil_predictor
+from streamer.fitting.thresholds import LINK_GRID, SAME_GRID, Trial, choose
+from streamer.fitting.training import train_network
+from streamer.linking.analyser import Analyser
+from streamer.linking.identity import IDENTITY
+from streamer.linking.linker import Linker, Rules, default_linker
+from streamer.linking.overlay import Overlay
+from streamer.linking.ranking import RANK
+from streamer.progress import Progress, silent
+from streamer.readers import ReadOptions, read_labelled
+from streamer.records import Document
+from streamer.resources import Resources
+from streamer.sending import send
+from streamer.settings import Settings
+from streamer.store.folder import Folder
+from streamer.store.versions import Setup
+
+_STEPS = 4
+
+
+def read_linked(path: Path, options: ReadOptions) -> list[Document]:
+    """Documents whose mentions carry gold ids. Of those with one id, the last."""
+    documents = list({document.id: document for document in read_labelled(path, options)}.values())
+    if not any(mention.entity_id for document in documents for mention in document.mentions or ()):
+        raise InputError(f"no mention in {path} has an entity_id, so it holds no labels for linking")
+    return documents
+
+
+def fit_workspace(
+    folder: Folder, settings: Settings, train: Sequence[Document], dev: Sequence[Document], progress: Progress
+) -> dict[str, Any]:
+    """Fit a new version of the workspace's linker and put it in use. Returns its report."""
+    with folder.connect() as database:
+        resources = Resources(folder, database, progress)
+        overlay = taught(resources.overlay(Setup(settings, 0, 0)), ())
+        analyser = Analyser(settings, resources.embedder, resources.snapshot)
+        training = label(train, analyser, overlay, progress, "Encoding train")
+        held_out = label(dev, analyser, overlay, progress, "Encoding dev")
+        lessons = lessons_of(training, overlay, resources.embedder) if settings.learn_spellings else []
+    with threadpool_limits(1):  # the matrices are small, and the result must not depend on the cores
+        linker, report = fit_linker(training, held_out, overlay, lessons, progress)
+    installed = send(folder, InstallLinker(linker=linker, settings=settings, lessons=lessons, report=report))
+    return {"version": installed["version"], **report}
+
+
+def fit_linker(
+    train: Sequence[Labelled],
+    dev: Sequence[Labelled],
+    overlay: Overlay,
+    lessons: Sequence[Lesson],
+    progress: Progress = silent,
+) -> tuple[Linker, dict[str, Any]]:
+    """Starts from the default linker, so that a few labels refine it and many remake it."""
+    settings, lexicon, informed = overlay.settings, overlay.snapshot.lexicon, taught(overlay, lessons)
+    linker = default_linker().model_copy()
+    progress("Fitting", 0, _STEPS)
+    if settings.decision == "network":
+        examples = stream_examples(train, overlay, lessons)
+        linker.rank = train_network(RANK, examples, rank_examples(dev, informed), linker.rank)
+    else:
+        linker.nil = {",".join(settings.nil_features): fit_nil_predictor(train, informed, settings)}
+    progress("Fitting", 1, _STEPS)
+    if settings.decision == "network" or settings.clusterer == "pairwise" or settings.repair:
+        pairs, held_out = identity_examples(train, overlay), identity_examples(dev, overlay)
+        linker.same = train_network(IDENTITY, pairs, held_out, linker.same)
+    if settings.clusterer != "pairwise":
+        linker.cluster_thresholds = {settings.clusterer: fit_clusterer(settings.clusterer, dev, overlay)}
+    progress("Fitting", 2, _STEPS)
+    if settings.decision == "network":
+        trial = Trial(dev, informed, Rules(settings, linker, lexicon))
+        linker.link_threshold = choose(LINK_GRID, trial.by_link_threshold(), linker.link_threshold)
+        linker.same_threshold = choose(SAME_GRID, trial.by_same_threshold(linker.link_threshold), linker.same_threshold)
+    progress("Fitting", 3, _STEPS)
+    judged = judge(dev, informed, Rules(settings, linker, lexicon))
+    if settings.decision == "network":
+        linker = calibrate(linker, judged)
+    progress("Fitting", _STEPS, _STEPS)
+    return linker, {
+        "preset": settings.preset,
+        "train_mentions": sum(len(own) for each in train for own in each.gold),
+        "dev_mentions": len(judged),
+        "spellings": len({(lesson.entity_id, lesson.text) for lesson in lessons}),
+        "dev_accuracy": round(100 * sum(each.right for each in judged) / len(judged), 2),
+    }

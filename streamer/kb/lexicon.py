@@ -1,0 +1,74 @@
+"""What a KB's own names teach about words: which are rare, which are optional, and which are synonyms.
+
+Two names of one entity that differ by a word show that it can be dropped ('Ltd', 'hydrochloride')
+or swapped for another ('renal', 'kidney').
+"""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import combinations
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from streamer.kb.entry import entity_names
+from streamer.records import Entity
+
+_FILE = "lexicon.json"
+_MOST = 30_000  # entries of each kind
+_NAMES = 30  # of an entity, to compare with each other
+
+
+class Lexicon(BaseModel):
+    rarities: dict[str, float] = {}
+    drops: dict[str, float] = {}
+    swaps: dict[str, float] = {}
+
+    @classmethod
+    def learn(cls, entities: Iterable[Entity]) -> "Lexicon":
+        used, dropped, swapped = Counter[str](), Counter[str](), Counter[str]()
+        count = 0
+        for entity in entities:
+            count += 1
+            names = {frozenset(name.words) for name in entity_names(entity)[:_NAMES]}
+            used.update(frozenset().union(*names))
+            edits = {(one - other, other - one) for one, other in combinations(names, 2) if one & other}
+            sizes = [(len(lost) + len(gained), lost, gained) for lost, gained in edits]
+            dropped.update({word for size, lost, gained in sizes if size == 1 for word in lost | gained})
+            swapped.update({_pair(*lost, *gained) for size, lost, gained in sizes if size == 2 and len(lost) == 1})
+        return cls(
+            rarities={word: round(1 - math.log(n) / math.log(count + 1000), 3) for word, n in _commonest(used)},
+            drops={word: round(n / (used[word] + 3), 3) for word, n in _commonest(dropped)},
+            swaps={
+                pair: round(n / (min(map(used.__getitem__, pair.split())) + 3), 3) for pair, n in _commonest(swapped)
+            },
+        )
+
+    @classmethod
+    def read(cls, folder: Path) -> "Lexicon":
+        return cls.model_validate_json((folder / _FILE).read_bytes())
+
+    def write(self, folder: Path) -> None:
+        (folder / _FILE).write_bytes(self.model_dump_json().encode())
+
+    def rarity(self, word: str) -> float:
+        """1 for a word that names one entity at most, towards 0 for a word in the names of all."""
+        return self.rarities.get(word, 1.0)
+
+    def optional(self, words: Iterable[str]) -> float:
+        """How readily the least dispensable of these words is left out of a name; NaN for no words."""
+        return min((self.drops.get(word, 0.0) for word in words), default=math.nan)
+
+    def synonymy(self, words: Iterable[str], others: Sequence[str]) -> float:
+        """How readily the best pair of these words stand for each other; NaN for no pair."""
+        return max((self.swaps.get(_pair(word, other), 0.0) for word in words for other in others), default=math.nan)
+
+
+def _pair(word: str, other: str) -> str:
+    return f"{word} {other}" if word < other else f"{other} {word}"
+
+
+def _commonest(counts: Counter[str]) -> list[tuple[str, int]]:
+    repeated = [(term, count) for term, count in counts.items() if count > 1]
+    return sorted(repeated, key=lambda item: (-item[1], item[0]))[:_MOST]

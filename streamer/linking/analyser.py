@@ -1,0 +1,96 @@
+"""All the work on a document that needs no NEW-KB: detect, encode, and search the KB snapshot."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from cachetools import LRUCache
+
+from streamer.kb.snapshot import Snapshot
+from streamer.linking.chains import Analysis, Chain, Evidence
+from streamer.linking.encoding import encode_chains
+from streamer.linking.matching import DocumentMatcher, match_names
+from streamer.models.embedder import Embedder
+from streamer.models.tagger import Span, Tagger
+from streamer.names import name_of
+from streamer.records import Document, Mention
+from streamer.settings import Settings
+from streamer.timing import Stopwatch
+from streamer.vectors import Floats
+
+_Found = tuple[list[int], Floats]  # rows of the snapshot, and their features by name
+_Spelling = tuple[str, str, bytes]
+
+
+class Analyser:
+    """The result for a document does not depend on the others in the call, nor on earlier calls."""
+
+    def __init__(self, settings: Settings, embedder: Embedder, snapshot: Snapshot) -> None:
+        self._settings = settings
+        self._embedder = embedder
+        self._snapshot = snapshot
+        self._found: LRUCache[_Spelling, _Found] = LRUCache(10_000)
+
+    def analyse(
+        self, documents: Sequence[Document], tagger: Tagger | None = None, stopwatch: Stopwatch | None = None
+    ) -> list[Analysis]:
+        """`tagger` is needed if a document has no given mentions."""
+        timed = stopwatch or Stopwatch()
+        with timed("detect"):
+            spans = _detect(documents, tagger)
+        with timed("encode"):
+            chains = encode_chains(documents, spans, self._embedder, self._settings)
+        with timed("search"):
+            found = self._search([chain.evidence for of_document in chains for chain in of_document])
+            return [self._match(document, own, found) for document, own in zip(documents, chains, strict=True)]
+
+    def _match(self, document: Document, chains: tuple[Chain, ...], found: dict[_Spelling, _Found]) -> Analysis:
+        matcher = DocumentMatcher(document.text, self._snapshot)
+        candidates = []
+        for chain in chains:
+            rows, by_name = found[_spelling(chain.evidence)]
+            candidates.append(matcher.candidates(chain, [self._snapshot.entry(row) for row in rows], by_name))
+        return Analysis(document.id, document.text, chains, tuple(candidates))
+
+    def _search(self, chains: Sequence[Evidence]) -> dict[_Spelling, _Found]:
+        distinct = {_spelling(chain): chain for chain in chains}
+        found = {spelling: self._found[spelling] for spelling in distinct if spelling in self._found}
+        missing = {spelling: chain for spelling, chain in distinct.items() if spelling not in found}
+        for (spelling, chain), rows in zip(missing.items(), self._retrieve(list(missing.values())), strict=True):
+            entries = [self._snapshot.entry(row) for row in rows]
+            by_name = match_names(name_of(chain.name), chain.vector, entries, self._snapshot.lexicon)
+            found[spelling] = self._found[spelling] = rows, by_name
+        return found
+
+    def _retrieve(self, chains: Sequence[Evidence]) -> list[list[int]]:
+        if not chains:
+            return []
+        snapshot, count = self._snapshot, self._settings.candidates
+        vectors = np.stack([chain.vector for chain in chains])
+        if self._settings.retrieval == "dense":
+            return snapshot.by_entity_vector(vectors, count)
+        found = [snapshot.by_spelling(name_of(chain.name), count) for chain in chains]
+        for rows, chain in zip(found, chains, strict=True):
+            rows += snapshot.by_spelling(name_of(chain.short), 1) if chain.short else []
+        if self._settings.retrieval == "hybrid":
+            found = [rows + near for rows, near in zip(found, snapshot.by_name_vector(vectors, count), strict=True)]
+        return [list(dict.fromkeys(rows)) for rows in found]
+
+
+def _spelling(chain: Evidence) -> _Spelling:
+    return chain.name, chain.short, chain.vector.tobytes()
+
+
+def _detect(documents: Sequence[Document], tagger: Tagger | None) -> list[list[Span]]:
+    raw = [document.text for document in documents if document.mentions is None]
+    if raw and tagger is None:
+        raise ValueError("a document without given mentions needs a tagger")
+    detected = iter(tagger.tag(raw) if tagger else ())
+    return [next(detected) if each.mentions is None else _given(each.mentions) for each in documents]
+
+
+def _given(mentions: Sequence[Mention]) -> list[Span]:
+    """Gold ids stop here: a span has no place for one. A place marked twice keeps its first type."""
+    spans: dict[tuple[int, int], Span] = {}
+    for mention in mentions:
+        spans.setdefault((mention.start, mention.end), Span(mention.start, mention.end, mention.type))
+    return list(spans.values())

@@ -1,0 +1,140 @@
+"""Writes decided documents into the database, in place of their earlier versions."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from streamer.batches import Batch, BatchReport
+from streamer.linking.chains import Analysis, Chain, Decision
+from streamer.linking.overlay import Overlay
+from streamer.names import name_of
+from streamer.newkb.pins import carry_pins
+from streamer.records import Document
+from streamer.store.database import Database
+from streamer.store.ledger import LINKER, Ledger
+
+_COUNTED = {"kb": "linked_kb", "new": "linked_new", "nil": "nil", "none": "no_entity"}
+
+
+def reasons(decision: Decision) -> dict[str, object]:
+    """The columns of `chains` that record a decision."""
+    ranking = decision.ranking
+    best, chance = ranking.kb[0] if ranking.kb else (None, 0.0)
+    why = {"outcome": decision.outcome, "kb": ranking.kb, "new": ranking.new, "signals": ranking.signals}
+    return {"best_kb": best, "best_kb_chance": chance, "reasons": json.dumps(why, separators=(",", ":"))}
+
+
+class Targets:
+    """Turns decisions into entities that have rows. Each cluster is issued an id when it is first asked for."""
+
+    def __init__(self, ledger: Ledger, overlay: Overlay) -> None:
+        self._ledger = ledger
+        self._overlay = overlay
+        self._enrolled: set[str] = set()
+        self.issued: dict[int, str] = {}
+
+    def __call__(self, decision: Decision) -> str | None:
+        if decision.cluster is not None:
+            if decision.cluster not in self.issued:
+                self.issued[decision.cluster] = self._ledger.issue()
+            return self.issued[decision.cluster]
+        entity_id = decision.entity_id
+        if decision.outcome == "kb" and entity_id and entity_id not in self._enrolled:
+            self._enrolled.add(entity_id)
+            if entry := self._overlay.find(entity_id):
+                self._ledger.enrol(entry.entity)
+        return entity_id
+
+
+class Storing:
+    """One batch's worth. Its row in `batches` has to exist already."""
+
+    def __init__(self, database: Database, ledger: Ledger, overlay: Overlay, batch: Batch, tagger: int) -> None:
+        self._db = database
+        self._ledger = ledger
+        self._targets = Targets(ledger, overlay)
+        self._batch = batch
+        self._tagger = tagger
+        self._placed: defaultdict[str | None, list[int]] = defaultdict(list)
+        self._number = ledger.batch
+        self._report = BatchReport(batch=self._number)
+
+    def store(
+        self, documents: Sequence[Document], analyses: Sequence[Analysis], decisions: Sequence[Decision]
+    ) -> BatchReport:
+        remaining = iter(decisions)
+        for document, analysis in zip(documents, analyses, strict=True):
+            self._store_document(document, analysis, remaining)
+        seq = 0
+        for entity_id, mention_ids in (self._placed or {None: []}).items():
+            seq = self._ledger.log("link", LINKER, None, entity_id, mention_ids)
+        self._db.executemany("UPDATE documents SET seq = ? WHERE id = ?", [(seq, each.id) for each in documents])
+        self._report.documents, self._report.new_entities = len(documents), len(self._targets.issued)
+        return self._report
+
+    def _store_document(self, document: Document, analysis: Analysis, decisions: Iterator[Decision]) -> None:
+        spans = [span for chain in analysis.chains for span in chain.spans]
+        pins = {}
+        if earlier := self._db.value("SELECT key FROM documents WHERE id = ?", document.id):
+            pins = carry_pins(self._db, earlier, document.text, spans)
+            self._ledger.withdraw(earlier, "withdraw", LINKER)
+            self._report.replaced += 1
+        tagger = self._tagger if self._batch.is_tagged(document) else None
+        if tagger is not None:
+            self._report.tagged_words += len(document.text.split())
+            self._report.tagged_mentions += len(spans)
+            self._report.tagger_score += sum(span.score for span in spans)
+        stamp = {"batch": self._number, "tagger_version": tagger}
+        key = self._db.insert(
+            "documents",
+            id=document.id,
+            digest=self._batch.digest(document),
+            seq=0,
+            time=document.time,
+            extra=json.dumps(document.extra, ensure_ascii=False),
+            text=document.text,
+            **stamp,
+        )
+        gold = {(mention.start, mention.end): mention.entity_id for mention in document.mentions or ()}
+        rows = []
+        for chain in analysis.chains:
+            decision = next(decisions)
+            chain_id = self._store_chain(key, chain, decision)
+            rows += [(span, chain_id, name_of(chain.evidence.name).key, decision) for span in chain.spans]
+        for span, chain_id, name_key, decision in sorted(rows, key=lambda row: (row[0].start, row[0].end)):
+            pin = pins.get(span)
+            entity_id = pin.entity_id if pin else self._targets(decision)
+            mention_id = self._db.insert(
+                "mentions",
+                document=key,
+                chain=chain_id,
+                start=span.start,
+                end=span.end,
+                text=document.text[span.start : span.end],
+                key=name_key,
+                type=span.type,
+                entity=entity_id,
+                first_entity=entity_id,
+                confidence=1.0 if pin else decision.confidence,
+                gold=gold.get((span.start, span.end)),
+                pinned=pin.command if pin else None,
+                **stamp,
+            )
+            self._placed[entity_id].append(mention_id)
+
+    def _store_chain(self, document: int, chain: Chain, decision: Decision) -> int:
+        report, count, counter = self._report, len(chain.spans), _COUNTED[decision.outcome]
+        setattr(report, counter, getattr(report, counter) + count)
+        report.mentions += count
+        report.confidence += count * decision.confidence
+        evidence = chain.evidence
+        return self._db.insert(
+            "chains",
+            document=document,
+            name=evidence.name,
+            short=evidence.short,
+            type=evidence.type,
+            vector=evidence.vector.tobytes(),
+            context=evidence.context.tobytes(),
+            **reasons(decision),
+        )

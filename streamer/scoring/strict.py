@@ -1,0 +1,34 @@
+"""The strict measure: duplicates and false merges of new entities both cost."""
+
+from collections import Counter
+from collections.abc import Container, Hashable, Mapping, Sequence
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import min_weight_full_bipartite_matching
+
+from streamer.records import NEW_PREFIX
+
+Pair = tuple[Hashable, Hashable]
+
+
+def best_pairing(weights: Mapping[Pair, float]) -> set[Pair]:
+    """The one-to-one pairs with the greatest total weight."""
+    if not weights:
+        return set()
+    lefts, rights = (list(dict.fromkeys(side)) for side in zip(*weights, strict=True))
+    row, column = ({each: at for at, each in enumerate(side)} for side in (lefts, rights))
+    # Every left has a spare partner of its own, worth nothing, so that a full matching exists.
+    rows = [*(row[left] for left, _ in weights), *range(len(lefts))]
+    columns = [*(column[right] for _, right in weights), *range(len(rights), len(rights) + len(lefts))]
+    worth = np.array([*weights.values(), *[0] * len(lefts)]) + 1.0
+    matched = min_weight_full_bipartite_matching(csr_array((worth, (rows, columns))), maximize=True)
+    return {(lefts[a], rights[b]) for a, b in zip(*matched, strict=True) if b < len(rights)}
+
+
+def strictly_right(gold: Sequence[str], predicted: Sequence[str | None], kb: Container[str]) -> list[bool]:
+    """For each mention. One outside the KB is right if its new id is the one paired with its gold entity."""
+    pairs = list(zip(gold, predicted, strict=True))
+    both_new: Counter[Pair] = Counter((g, p) for g, p in pairs if g not in kb and p and p.startswith(NEW_PREFIX))
+    paired = best_pairing(both_new)
+    return [g == p if g in kb else (g, p) in paired for g, p in pairs]

@@ -1,0 +1,1 @@
+"""Where documents come from. Each source resumes from a position that was committed with its batch."""

@@ -1,0 +1,136 @@
+"""Every move of a mention goes through here, so that the change log tells the whole story."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from streamer.records import NEW_PREFIX, Entity
+from streamer.store.database import Database, as_list
+
+LIVE = ("provisional", "confirmed")
+
+
+@dataclass(frozen=True)
+class Author:
+    """Who made a change. One made on request has the request's time, and its number in the inbox."""
+
+    name: str
+    time: str | None = None
+    command: int | None = None
+
+
+LINKER = Author("linker")
+REPAIR = Author("repair")
+
+
+class Ledger:
+    """For use inside a transaction. `touched` gathers the entities whose mentions or status changed."""
+
+    def __init__(self, database: Database) -> None:
+        self._db = database
+        self.touched: set[str] = set()
+
+    @property
+    def batch(self) -> int:
+        """The number of the latest batch; 0 before the first."""
+        return int(self._db.value("SELECT coalesce(max(number), 0) FROM batches"))
+
+    def log(
+        self,
+        kind: str,
+        author: Author,
+        source: str | None,
+        target: str | None,
+        mention_ids: Sequence[int] = (),
+        confidence: float | None = None,
+    ) -> int:
+        """Append a change, and stamp the rows that it concerns with its number."""
+        ids = json.dumps(sorted(mention_ids))
+        values = {"from": source, "to": target, "confidence": confidence, "mention_ids": ids}
+        seq = self._db.insert("changes", batch=self.batch, kind=kind, by=author.name, time=author.time, **values)
+        self._db.execute("UPDATE mentions SET seq = ? WHERE id IN (SELECT value FROM json_each(?))", (seq, ids))
+        self._db.execute("UPDATE entities SET seq = ? WHERE id IN (?, ?)", (seq, source, target))
+        self.touched.update(filter(None, (source, target)))
+        return seq
+
+    def issue(self) -> str:
+        """A new entity, under an id that was never used."""
+        number = self._db.get("issued", 0) + 1
+        self._db.put("issued", number)
+        self._db.insert("entities", id=f"{NEW_PREFIX}{number}", source="new", status="provisional")
+        return f"{NEW_PREFIX}{number}"
+
+    def enrol(self, entity: Entity) -> None:
+        """Give a background entity its row, or bring the row up to date."""
+        self._db.execute(
+            """INSERT INTO entities (id, source, title, type, status) VALUES (?1, 'kb', ?2, ?3, 'confirmed')
+               ON CONFLICT (id) DO UPDATE SET
+                   title = coalesce(given_title, ?2), type = ?3, status = 'confirmed', merged_into = NULL""",
+            (entity.id, entity.title, entity.type),
+        )
+
+    def move(
+        self,
+        mention_ids: Iterable[int],
+        target: str | None,
+        kind: str,
+        author: Author,
+        confidence: float | None = None,
+    ) -> int:
+        """Give mentions to `target`, with one change for each entity that they leave. Returns how many moved."""
+        moved = 0
+        for source, ids in self._by_entity(mention_ids).items():
+            if source != target:
+                self._db.execute(
+                    """UPDATE mentions SET entity = ?, confidence = coalesce(?, confidence)
+                       WHERE id IN (SELECT value FROM json_each(?))""",
+                    (target, confidence, as_list(ids)),
+                )
+                self.log(kind, author, source, target, ids, confidence)
+                moved += len(ids)
+        return moved
+
+    def merge(self, source: str, target: str, kind: str, author: Author, confidence: float | None = None) -> int:
+        """Move every mention of `source`, whose id then leads to `target`."""
+        moved = self.move(self.mentions_of(source), target, kind, author, confidence)
+        if not moved:
+            self.log(kind, author, source, target)
+        self._db.execute("UPDATE entities SET status = 'merged', merged_into = ? WHERE id = ?", (target, source))
+        return moved
+
+    def set_status(self, entity_id: str, status: str, kind: str, author: Author) -> None:
+        self._db.execute("UPDATE entities SET status = ?, merged_into = NULL WHERE id = ?", (status, entity_id))
+        self.log(kind, author, entity_id, entity_id if status in LIVE else None)
+
+    def withdraw(self, document: int, kind: str, author: Author) -> None:
+        """Delete a document with all its evidence."""
+        held = self._by_entity(self._db.column("SELECT id FROM mentions WHERE document = ?", document))
+        for source, ids in (held or {None: []}).items():
+            self.log(kind, author, source, None, ids)
+        for table in ("mentions", "chains"):
+            self._db.execute(f"DELETE FROM {table} WHERE document = ?", (document,))
+        self._db.execute("DELETE FROM documents WHERE key = ?", (document,))
+
+    def mentions_of(self, entity_id: str) -> list[int]:
+        return self._db.column("SELECT id FROM mentions WHERE entity = ?", entity_id)
+
+    def _by_entity(self, mention_ids: Iterable[int]) -> dict[str | None, list[int]]:
+        query = "SELECT id, entity FROM mentions WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id"
+        groups: defaultdict[str | None, list[int]] = defaultdict(list)
+        for mention_id, entity_id in self._db.rows(query, as_list(mention_ids)):
+            groups[entity_id].append(mention_id)
+        return groups
+
+
+def last_seq(database: Database) -> int:
+    return int(database.value("SELECT coalesce(max(seq), 0) FROM changes"))
+
+
+def resolve(database: Database, entity_id: str) -> str | None:
+    """Where an id leads through its redirects; None if the workspace has no row for it."""
+    while rows := database.rows("SELECT merged_into FROM entities WHERE id = ?", entity_id):
+        if rows[0][0] is None:
+            return entity_id
+        entity_id = rows[0][0]
+    return None

@@ -1,0 +1,53 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from streamer import Workspace
+from streamer.models.prepare import locate
+from streamer.settings import Settings
+from tests.support import KB, write_lines
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome = "failed"
+        report.longrepr = f"no test may skip in CI: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Streamer's cache is the run's own, or STREAMER_TEST_CACHE. Downloaded models stay where the user keeps them."""
+    real = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HF_HOME", os.environ.get("HF_HOME", str(real / "huggingface")))
+        patch.setenv("XDG_CACHE_HOME", os.environ.get("STREAMER_TEST_CACHE") or str(tmp_path_factory.mktemp("cache")))
+        patch.delenv("RAY_ADDRESS", raising=False)
+        yield
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not os.environ.get("STREAMER_DATA"):
+        pytest.skip("STREAMER_DATA does not name a folder with the labelled corpora")
+    return Path(os.environ["STREAMER_DATA"])
+
+
+@pytest.fixture(scope="session")
+def downloaded():
+    """The default models' folders, for tests that go on without a network."""
+    return {"encoder": locate(Settings().encoder), "tagger": locate(Settings().tagger)}
+
+
+@pytest.fixture(scope="session")
+def kb_file(tmp_path_factory):
+    return write_lines(tmp_path_factory.mktemp("kb") / "kb.jsonl", KB)
+
+
+@pytest.fixture
+def workspace(tmp_path, kb_file):
+    """At tmp_path / "ws", on tests.support.KB, with one document to a batch."""
+    return Workspace.open(tmp_path / "ws", kb=kb_file, settings={"batch_size": 1})

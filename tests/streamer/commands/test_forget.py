@@ -1,0 +1,54 @@
+import pytest
+
+from streamer import InputError, StreamerError, sending
+from streamer.resources import Resources
+from tests.support import doc, entities, ids, stream, write_lines
+
+SECRET = doc(
+    "case-17", "[Wenzelgrat Xylander|PER] confided in [Zorvex Labs|ORG] about qwertzuiop. " * 40, note="asdfghjkl"
+)
+TRACES = [b"wenzelgrat", b"xylander", b"qwertzuiop", b"asdfghjkl", b"case-17"]
+
+
+def traces(folder, needles=TRACES):
+    contents = [path.read_bytes().lower() for path in folder.rglob("*") if path.is_file()]
+    return [needle for needle in needles if any(needle.lower() in content for content in contents)]
+
+
+def test_no_file_holds_a_forgotten_document_and_a_replay_does_not_bring_it_back(workspace, tmp_path):
+    broken = SECRET | {"mentions": [{"start": -1, "end": 2}]}
+    earlier = SECRET | {"text": SECRET["text"] + " An earlier version."}
+    records = [*stream(10), earlier, broken, SECRET, doc("other", "[Zorvex Labs|ORG] grew."), *stream(30)[10:]]
+    workspace.ingest(write_lines(tmp_path / "in.jsonl", records))
+    with workspace._folder.connect() as database:  # an open connection keeps the log file alive
+        vector = Resources(workspace._folder, database).embedder.embed(["Wenzelgrat Xylander"]).tobytes()[:100]
+        assert traces(tmp_path / "ws", [*TRACES, vector]) == [*TRACES, vector]
+        person, firm = ids(workspace, "Wenzelgrat Xylander")[0], ids(workspace, "Zorvex Labs")[0]
+
+        workspace.forget("case-17")
+        assert traces(tmp_path / "ws", [*TRACES, vector]) == []
+    assert (entities(workspace)[person]["status"], entities(workspace)[person]["title"]) == ("removed", "")
+    assert (entities(workspace)[firm]["title"], entities(workspace)[firm]["mentions"]) == ("Zorvex Labs", 1)
+
+    assert workspace.ingest(records).documents == 0
+    assert traces(tmp_path / "ws") == []
+
+
+def test_an_unknown_id_is_an_error_but_the_others_are_forgotten(workspace):
+    workspace.ingest([SECRET])
+    with pytest.raises(InputError, match="no document 'case-71'; the others are forgotten"):
+        workspace.forget("case-71", "case-17")
+    workspace.forget("case-17")
+    assert workspace.status()["documents"] == 0
+
+
+def test_a_reader_in_the_way_is_reported_and_a_second_try_finishes(workspace, tmp_path, monkeypatch):
+    monkeypatch.setattr(sending, "_READER_SECONDS", 0)
+    workspace.ingest([SECRET])
+    reader = workspace.rows("mentions")
+    next(reader)
+    with pytest.raises(StreamerError, match="a reader"):
+        workspace.forget("case-17")
+    reader.close()
+    workspace.forget("case-17")
+    assert traces(tmp_path / "ws") == []

@@ -1,0 +1,75 @@
+import faiss
+import numpy as np
+import pytest
+
+from streamer.kb import dense
+from streamer.kb.dense import DenseIndex, write_dense_index
+from streamer.kb.lexicon import Lexicon
+from streamer.kb.live import LiveIndex
+from streamer.records import Entity
+from streamer.vectors import cosines, quantise
+
+
+def vectors(count, seed=0, dimension=32):
+    return quantise(np.random.default_rng(seed).normal(size=(count, dimension)).astype(np.float32))
+
+
+@pytest.mark.parametrize("count", [0, 1, 2])
+def test_padding_never_becomes_a_row_or_an_owner(count):
+    stored, query = vectors(count), vectors(1, seed=1)
+    assert sorted(DenseIndex.exact(stored).search(query, 10)[0]) == list(range(count))
+    live = LiveIndex(32)
+    live.put({f"e{at}": [vector] for at, vector in enumerate(stored)})
+    found = live.search(query, 10)[0]
+    assert found == pytest.approx({f"e{at}": cosine for at, cosine in enumerate(cosines(stored, query[0]))})
+
+
+def test_exact_search_equals_brute_force():
+    stored, queries = vectors(500), vectors(30, seed=1)
+    expected = np.argsort(-cosines(queries, stored), axis=1, kind="stable")[:, :10]
+    assert np.array_equal(DenseIndex.exact(stored).search(queries, 10), expected)
+
+
+def test_a_large_index_finds_nearly_what_exact_search_does(tmp_path, monkeypatch):
+    monkeypatch.setattr(dense, "EXACT_UP_TO", 1000)
+    monkeypatch.setattr(dense, "_PROBED_VECTORS", 1000)
+    centres = np.tile(vectors(100).astype(np.float32), (50, 1))
+    stored = quantise(centres + 0.5 * vectors(5000, seed=1))
+    write_dense_index(stored, tmp_path / "index")
+    assert isinstance(faiss.read_index(str(tmp_path / "index")), faiss.IndexIVF)
+    found = DenseIndex.open(stored, tmp_path / "index", gpu=False).search(stored[:200], 10)
+    exact = DenseIndex.exact(stored).search(stored[:200], 10)
+    assert np.mean([len(set(a) & set(b)) for a, b in zip(found, exact, strict=True)]) >= 9.8
+
+
+def test_removing_an_entity_leaves_the_others_under_their_own_ids():
+    a, b, c = stored = vectors(3)
+    live = LiveIndex(32)
+    live.put({"A": [a], "B": [b], "C": [c]})
+    live.put({"B": []})
+    found = live.search(stored, 10)
+    assert [next(iter(found[at])) for at in (0, 2)] == ["A", "C"]
+    assert set(found[1]) == {"A", "C"}
+
+
+def test_a_live_index_answers_the_same_however_it_was_filled():
+    # Few distinct values make many ties.
+    stored = (np.random.default_rng(0).integers(0, 2, (60, 6)) * 40 - 20).astype(np.int8)
+    stepwise, at_once = LiveIndex(6), LiveIndex(6)
+    for at in reversed(range(60)):
+        stepwise.put({at: stored[at : at + 2]})
+    stepwise.put({at: [stored[at]] if at % 3 else [] for at in range(60)})
+    at_once.put({at: [stored[at]] for at in range(60) if at % 3})
+    answers = [list(found.items()) for found in stepwise.search(stored, 5)]
+    assert any(answers)
+    assert answers == [list(found.items()) for found in at_once.search(stored, 5)]
+
+
+def test_the_kb_teaches_which_words_are_optional_or_synonyms():
+    firms = [Entity(id=name, title=f"{name} Ltd", aliases=(name,)) for name in ("Zorvex", "Quil", "Tavmox")]
+    ills = [Entity(id=ill, title=f"renal {ill}", aliases=(f"kidney {ill}",)) for ill in ("cyst", "stone")]
+    lexicon = Lexicon.learn(firms + ills)
+    assert lexicon.optional(["ltd"]) == 0.5
+    assert lexicon.optional(["ltd", "renal"]) == 0
+    assert lexicon.synonymy(["kidney"], ["renal"]) == 0.4
+    assert lexicon.rarity("ltd") < lexicon.rarity("renal") < lexicon.rarity("zorvex") == 1
