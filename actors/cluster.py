@@ -5,6 +5,7 @@ Ray reads some settings on import, so this module imports it late.
 
 import logging
 import os
+import secrets
 import site
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -23,6 +24,8 @@ def loopback_environment(home: Path) -> dict[str, str]:
     # With this file in its home, a head does not ask the metadata services which cloud it is on.
     (home / "ray_bootstrap_config.yaml").write_text("max_workers: 0\n")
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    (home / ".ray").mkdir(exist_ok=True)
+    (home / ".ray" / "auth_token").write_text(secrets.token_hex(32))  # or Ray makes one, and says so on stderr
     return {
         "HOME": str(home),
         "XDG_CACHE_HOME": str(cache_root().parent),
