@@ -24,8 +24,10 @@ def loopback_environment(home: Path) -> dict[str, str]:
     # With this file in its home, a head does not ask the metadata services which cloud it is on.
     (home / "ray_bootstrap_config.yaml").write_text("max_workers: 0\n")
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    (home / ".ray").mkdir(exist_ok=True)
-    (home / ".ray" / "auth_token").write_text(secrets.token_hex(32))  # or Ray makes one, and says so on stderr
+    token = home / ".ray" / "auth_token"  # Ray would make one itself, but says so on stderr
+    token.parent.mkdir(mode=0o700, exist_ok=True)
+    token.touch(mode=0o600)
+    token.write_text(secrets.token_hex(32))
     return {
         "HOME": str(home),
         "XDG_CACHE_HOME": str(cache_root().parent),

@@ -1,7 +1,6 @@
 """The command line. Commands import what they need when they run, so that --help answers at once."""
 
 import logging
-import os
 import signal
 import sqlite3
 import sys
@@ -9,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from jobs import curate, evaluate, operate
 from jobs.benchmark_types import benchmark_types
 from jobs.convert import convert
 from jobs.fit import fit, relink
@@ -28,6 +28,9 @@ app.add_typer(kb, name="kb")
 app.add_typer(models, name="models")
 app.add_typer(benchmark, name="benchmark")
 benchmark.command("types")(benchmark_types)
+evaluate.register(app, benchmark)
+operate.register(app)
+curate.register(app)
 
 
 def _show_version(asked: bool) -> None:
@@ -49,7 +52,6 @@ def main() -> None:
     """Exits with 0 when done or stopped cleanly, 2 for bad usage or input, and 1 for any other failure."""
     logging.getLogger("streamer").addHandler(logging.StreamHandler())
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     try:
         app(prog_name="streamer")
     except (StreamerError, OSError, sqlite3.DatabaseError) as error:
