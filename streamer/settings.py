@@ -19,6 +19,8 @@ class Settings(BaseModel):
 
     preset: Preset = "default"
     batch_size: int = Field(32, ge=1, description="Documents in a batch.")
+    batch_seconds: float = Field(2, ge=0, le=3600, description="The age at which a live source's batch closes.")
+    max_queued: int = Field(10_000, ge=1, description="Posted documents that may wait for ingestion.")
 
     tagger: str = Field("dslim/distilbert-NER", description="A token classifier: hub name or folder.")
     encoder: str = Field("sentence-transformers/all-MiniLM-L6-v2", description="A bi-encoder: hub name or folder.")

@@ -14,7 +14,7 @@ from streamer.errors import StaleRevision, StreamerError
 from streamer.linking.chains import Offer
 from streamer.progress import Progress, silent
 from streamer.resources import Resources
-from streamer.store import intake
+from streamer.store import intake, posted
 from streamer.store.folder import Folder
 from streamer.store.inbox import Inbox, Letter
 from streamer.store.ledger import Author
@@ -136,6 +136,7 @@ class Writer:
         files = self._db, self._inbox.database
         if self._db.get("scrub") == "rewrite":
             self._inbox.discard(self._db.get("inbox_position", 0))
+            posted.drop_forgotten(self._inbox.database, self._db)
             for file in files:
                 file.execute("VACUUM")
             self._db.put("scrub", "truncate")

@@ -1,5 +1,6 @@
 """The workspace's folder: what lies where, making it, and its format version."""
 
+import errno
 import shutil
 import sqlite3
 from dataclasses import dataclass
@@ -15,6 +16,22 @@ from streamer.store.database import Database
 from streamer.store.versions import add_version
 
 FORMAT = 1
+_JOB_FOLDER = "/runtime_resources/working_dir_files/"  # where Ray unpacks a job's --working-dir
+
+
+def is_disk_full(error: BaseException) -> bool:
+    """SQLite reports a quota, a limit on a file's size, and some writes to a full disk as I/O errors."""
+    if isinstance(error, sqlite3.OperationalError):
+        return "disk is full" in str(error) or "disk I/O error" in str(error)
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+def check_lasting(path: Path) -> None:
+    if _JOB_FOLDER in path.resolve().as_posix():
+        raise InputError(
+            f"{path} lies in the job's temporary copy of its --working-dir, which Ray deletes; "
+            "give an absolute path on a disk that lasts"
+        )
 
 
 def initialise(database: Database, settings: Settings) -> None:
@@ -69,6 +86,7 @@ class Folder:
 
     def create(self, settings: Settings, kb_table: Path, kb_digest: str, encoder: str) -> None:
         """The database appears whole or not at all. `encoder` is that model's fingerprint."""
+        check_lasting(self.path)
         try:
             self.path.mkdir(parents=True, exist_ok=True)
         except OSError as error:

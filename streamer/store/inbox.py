@@ -5,10 +5,16 @@ from dataclasses import dataclass
 from streamer.store.database import Database, now
 from streamer.store.folder import Folder
 
-_SCHEMA = """
-CREATE TABLE IF NOT EXISTS commands (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, "by" TEXT NOT NULL, time TEXT NOT NULL, kind TEXT NOT NULL, body TEXT NOT NULL
-)"""
+POSTED = "posted"  # the table of posted documents, and their source's name among the positions
+_COLUMNS = {
+    "commands": '"by" TEXT NOT NULL, time TEXT NOT NULL, kind TEXT NOT NULL, body TEXT NOT NULL',
+    POSTED: "arrived REAL NOT NULL, size INTEGER NOT NULL, doc_id TEXT, bad INTEGER NOT NULL, body TEXT NOT NULL",
+}
+
+
+def posted_position(main: Database) -> int:
+    """The number of the last posted record that a batch has committed."""
+    return int(main.value("SELECT position FROM positions WHERE source = ?", POSTED) or 0)
 
 
 @dataclass(frozen=True)
@@ -32,11 +38,14 @@ class Inbox:
     def open(cls, folder: Folder) -> "Inbox":
         with folder.lock("create"), folder.connect() as main:
             database = Database.connect(folder.inbox, write=True)
-            if not database.value("SELECT 1 FROM sqlite_master WHERE name = 'commands'"):
-                with database.transaction():
-                    database.execute(_SCHEMA)
-                    # A workspace restored without its inbox must not number a command as one already applied.
-                    database.insert("sqlite_sequence", name="commands", seq=main.get("inbox_position", 0))
+            for table, used in (("commands", main.get("inbox_position", 0)), (POSTED, posted_position(main))):
+                columns = f"id INTEGER PRIMARY KEY AUTOINCREMENT, {_COLUMNS[table]}"
+                database.execute(f"CREATE TABLE IF NOT EXISTS {table} ({columns})")
+                # A restored inbox is older than its workspace, and must not give out a number that counts as applied.
+                if used > (database.value("SELECT seq FROM sqlite_sequence WHERE name = ?", table) or 0):
+                    with database.transaction():
+                        database.execute("DELETE FROM sqlite_sequence WHERE name = ?", (table,))
+                        database.insert("sqlite_sequence", name=table, seq=used)
         return cls(database)
 
     def close(self) -> None:
