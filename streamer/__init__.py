@@ -6,12 +6,12 @@ Only the names exported here are public.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from streamer.errors import InputError, StreamerError
+from streamer.errors import Conflict, InputError, StreamerError
 
 if TYPE_CHECKING:
     from streamer.api import Summary, Workspace
 
-__all__ = ["InputError", "StreamerError", "Summary", "Workspace"]
+__all__ = ["Conflict", "InputError", "StreamerError", "Summary", "Workspace"]
 
 
 def __getattr__(name: str) -> Any:

@@ -8,7 +8,10 @@ from pathlib import Path
 from typing import Any, Self
 
 from streamer.batches import BatchReport, Source
+from streamer.commands.corrections import Correct, ImportCorrections
 from streamer.commands.forget import Forget
+from streamer.curation.corrections import read_correction
+from streamer.curation.transfer import export_records, read_records
 from streamer.engine import LocalEngine
 from streamer.errors import InputError
 from streamer.loop import BatchLoop, sole_ingestion
@@ -21,7 +24,7 @@ from streamer.store.exports import read_rows
 from streamer.store.folder import Folder
 from streamer.store.status import read_status
 from streamer.store.versions import Setup
-from streamer.writing import export, flatten
+from streamer.writing import export, flatten, write_rows
 
 Location = str | os.PathLike[str]
 
@@ -100,6 +103,29 @@ class Workspace:
 
     def status(self) -> dict[str, Any]:
         return read_status(self._folder)
+
+    def correct(self, kind: str, *, by: str | None = None, seen: int | None = None, **fields: Any) -> dict[str, Any]:
+        """Make a correction, such as `correct("merge", source="new:7", target="oslo")`. Returns its record.
+
+        The kinds are merge, split, relink, reject, confirm, separate, rename and undo. With `seen`, the `seq` at which
+        you looked, it raises Conflict if someone has changed the same entity since.
+        """
+        return send(self._folder, Correct(correction=read_correction(kind=kind, **fields), seen=seen), by)
+
+    def export_corrections(self, output: Location) -> int:
+        """Write the standing corrections to a .jsonl file, by document and span. Returns how many."""
+        if Path(output).suffix.lower() != ".jsonl":
+            raise InputError(f"{output} has to end in .jsonl")
+        with self._folder.connect() as database, database.transaction("DEFERRED"):
+            return write_rows((record.model_dump() for record in export_records(database)), {}, Path(output))
+
+    def import_corrections(self, path: Location) -> dict[str, int]:
+        """Apply another workspace's corrections to the documents that this one shares with it, all at once.
+
+        Counts the mentions and titles that were `applied`, already `present`, `missing`, or in `conflicts` with a
+        decision made here, which stands.
+        """
+        return send(self._folder, ImportCorrections(records=read_records(Path(path))))
 
     def forget(self, *doc_ids: str) -> None:
         """Erase documents for good. Raises InputError for unknown ids, after erasing the others."""

@@ -2,11 +2,24 @@
 
 from streamer.commands.base import Command
 from streamer.commands.configure import Configure, InstallLinker, Promote
+from streamer.commands.corrections import Correct, ImportCorrections
 from streamer.commands.forget import Forget
 from streamer.commands.kb import ChangeKb, Relink
+from streamer.commands.taggers import InstallTagger, Retag
 from streamer.store.inbox import Letter
 
-_COMMANDS: tuple[type[Command], ...] = (ChangeKb, Configure, Forget, InstallLinker, Promote, Relink)
+_COMMANDS: tuple[type[Command], ...] = (
+    ChangeKb,
+    Configure,
+    Correct,
+    Forget,
+    ImportCorrections,
+    InstallLinker,
+    InstallTagger,
+    Promote,
+    Relink,
+    Retag,
+)
 
 
 def read_command(letter: Letter) -> Command:

@@ -1,5 +1,6 @@
 """What every inbox command is, what it works with, and what comes of it."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -7,6 +8,7 @@ from pydantic import BaseModel
 
 from streamer import errors
 from streamer.newkb.core import NewKb
+from streamer.records import Entity
 from streamer.resources import Resources
 from streamer.store.database import Database
 from streamer.store.folder import Folder
@@ -26,6 +28,19 @@ class Desk:
     def newkb(self) -> NewKb:
         setup = Setup.read(self.db)
         return NewKb(self.db, self.resources.overlay(setup), self.resources.rules(setup))
+
+    def find(self, entity_id: str) -> Entity | None:
+        """The background entity that an id stands for. It does not load the NEW-KB, which may take long."""
+        if "newkb" in vars(self):
+            entry = self.newkb.overlay.find(entity_id)
+        else:
+            entry = self.resources.overlay(replace(Setup.read(self.db), linker=0)).find(entity_id)
+        return entry.entity if entry else None
+
+    def reindex(self, entity_ids: list[str]) -> None:
+        """Take up a change to these new entities, if the NEW-KB is loaded."""
+        if "newkb" in vars(self):
+            self.newkb.index.refresh(entity_ids)
 
     def reload(self) -> None:
         """Drop what is held in memory, after a rollback or a change of settings or linker."""

@@ -3,16 +3,18 @@
 from collections.abc import Iterable, Sequence
 
 from streamer.batches import Batch, BatchReport
-from streamer.linking.chains import Analysis, Decision, Offer
+from streamer.curation.precedents import Precedents
+from streamer.linking.chains import Analysis, Chain, Decision, Offer
 from streamer.linking.linker import Rules
 from streamer.linking.overlay import Overlay
 from streamer.names import name_of
-from streamer.newkb.index import NewKbIndex, commonest_chains
+from streamer.newkb.describing import describe_touched
+from streamer.newkb.index import NewKbIndex
 from streamer.newkb.repair import Repair
 from streamer.newkb.storing import Storing
-from streamer.records import NEW_PREFIX, Document
+from streamer.records import Document
 from streamer.store.database import Database, now
-from streamer.store.ledger import LINKER, LIVE, Ledger, last_seq
+from streamer.store.ledger import Ledger, last_seq
 
 _REPAIR_ROUNDS = 4  # a repair changes evidence, which may call for another
 
@@ -33,6 +35,10 @@ class NewKb:
         profiles = {each: self.index.profiles[each] for near in neighbours for each in near}
         return Offer(self.overlay.extend(analyses), neighbours, profiles)
 
+    def overrule(self, chains: Sequence[Chain], decisions: Sequence[Decision]) -> Sequence[Decision]:
+        """The linker's decisions, held to what people decided about these names."""
+        return Precedents(self.db, self.overlay).apply(chains, decisions)
+
     def add(
         self,
         batch: Batch,
@@ -42,9 +48,11 @@ class NewKb:
         tagger: int = 0,
     ) -> BatchReport:
         """Store these documents of `batch` as the next batch, and repair around them."""
-        self.db.insert("batches", time=now(), report="{}")
+        number = self.db.insert("batches", time=now(), report="{}")
+        decisions = self.overrule([chain for each in analyses for chain in each.chains], decisions)
         report = Storing(self.db, self.ledger, self.overlay, batch, tagger).store(documents, analyses, decisions)
         report.repairs = self.settle({name_of(c.evidence.name).key for each in analyses for c in each.chains})
+        self.db.execute("UPDATE batches SET entities = (SELECT entities FROM totals) WHERE number = ?", (number,))
         return report
 
     def settle(self, keys: Iterable[str] = ()) -> int:
@@ -52,46 +60,26 @@ class NewKb:
 
         `keys` are of the names for which there is fresh evidence.
         """
-        changed = self._catch_up()
+        changed = self.catch_up()
         if not self.rules.settings.repair:
             return 0
         before = last_seq(self.db)
         repair = self.repair()
         if self.rules.settings.decision == "network" and repair.fold(keys):
-            self._catch_up()
+            self.catch_up()
         for _ in range(_REPAIR_ROUNDS):
             changed = [each for each in changed if each in self.index.profiles]
             split = repair.split(changed)
-            parts = self._catch_up()
+            parts = self.catch_up()
             merged = repair.merge(sorted({*changed, *parts}))
             if not (split or merged):
                 break
-            changed = sorted({*self._catch_up(), *merged})
+            changed = sorted({*self.catch_up(), *merged})
         return int(self.db.value("""SELECT count(*) FROM changes WHERE seq > ? AND "by" = 'repair'""", before))
 
     def repair(self) -> Repair:
         return Repair(self.db, self.ledger, self.index, self.overlay, self.rules)
 
-    def _catch_up(self) -> list[str]:
-        """Returns the live entities whose exemplars have changed."""
-        touched = sorted(each for each in self.ledger.touched if each.startswith(NEW_PREFIX))
-        for entity_id in touched:
-            self._describe(entity_id)
-        self.ledger.touched.clear()
-        return self.index.refresh(touched)
-
-    def _describe(self, entity_id: str) -> None:
-        """Derive a new entity's title, type and status from the mentions that it has now."""
-        status, documents = self.db.rows("SELECT status, documents FROM entities WHERE id = ?", entity_id)[0]
-        if chains := commonest_chains(self.db, entity_id, 1):
-            self.db.execute(
-                """UPDATE entities SET (title, type) = (
-                       SELECT coalesce(given_title, name), chains.type FROM chains WHERE chains.id = ?) WHERE id = ?""",
-                (chains[0], entity_id),
-            )
-            if status == "provisional" and documents >= self.rules.settings.confirm_after:
-                self.ledger.set_status(entity_id, "confirmed", "confirm", LINKER)
-        else:
-            self.db.execute("UPDATE entities SET title = '' WHERE id = ?", (entity_id,))
-            if status in LIVE:
-                self.ledger.set_status(entity_id, "removed", "remove", LINKER)
+    def catch_up(self) -> list[str]:
+        """Bring the entities that the ledger touched up to date. Returns the live ones whose exemplars have changed."""
+        return self.index.refresh(describe_touched(self.db, self.ledger, self.rules.settings.confirm_after))

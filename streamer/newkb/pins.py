@@ -14,8 +14,11 @@ _AROUND = 60
 
 @dataclass(frozen=True)
 class Pin:
+    mention_id: int  # in the earlier version
     entity_id: str | None
-    command: int
+    confidence: float
+    correction: int
+    overruled: str | None
 
 
 def carry_pins(database: Database, document: int, text: str, spans: Sequence[Span]) -> dict[Span, Pin]:
@@ -24,7 +27,7 @@ def carry_pins(database: Database, document: int, text: str, spans: Sequence[Spa
     Old and new mentions with the same wording are paired off, those with the most alike surroundings first.
     """
     old = database.rows(
-        """SELECT start, "end", text, entity, pinned FROM mentions WHERE document = ?1
+        """SELECT id, entity, confidence, pinned, overruled, start, "end", text FROM mentions WHERE document = ?1
            AND text IN (SELECT text FROM mentions WHERE document = ?1 AND pinned IS NOT NULL) ORDER BY id""",
         document,
     )
@@ -45,7 +48,7 @@ def carry_pins(database: Database, document: int, text: str, spans: Sequence[Spa
         if span not in paired and at not in taken:
             paired[span] = at
             taken.add(at)
-    return {span: Pin(old[at]["entity"], old[at]["pinned"]) for span, at in paired.items() if old[at]["pinned"]}
+    return {span: Pin(*old[at][:5]) for span, at in paired.items() if old[at]["pinned"]}
 
 
 def _distance(before: str, start: int, end: int, after: str, span: Span) -> float:

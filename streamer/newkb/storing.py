@@ -14,6 +14,7 @@ from streamer.store.database import Database
 from streamer.store.ledger import LINKER, Ledger
 
 _COUNTED = {"kb": "linked_kb", "new": "linked_new", "nil": "nil", "none": "no_entity"}
+_SEARCHED_WORDS = 4  # the last of a name, each of which can begin a search
 
 
 def reasons(decision: Decision) -> dict[str, object]:
@@ -56,6 +57,7 @@ class Storing:
         self._batch = batch
         self._tagger = tagger
         self._placed: defaultdict[str | None, list[int]] = defaultdict(list)
+        self._spelt: dict[tuple[str, str], str] = {}  # from a key and a text to the name of their chain
         self._number = ledger.batch
         self._report = BatchReport(batch=self._number)
 
@@ -69,8 +71,16 @@ class Storing:
         for entity_id, mention_ids in (self._placed or {None: []}).items():
             seq = self._ledger.log("link", LINKER, None, entity_id, mention_ids)
         self._db.executemany("UPDATE documents SET seq = ? WHERE id = ?", [(seq, each.id) for each in documents])
+        self._db.executemany("INSERT OR IGNORE INTO terms VALUES (?, ?, ?)", self._terms())
+        self._ledger.count(len(documents), self._report.mentions)
         self._report.documents, self._report.new_entities = len(documents), len(self._targets.issued)
         return self._report
+
+    def _terms(self) -> Iterator[tuple[str, str, str]]:
+        for (key, text), name in self._spelt.items():
+            words = name_of(name).words[1:][-_SEARCHED_WORDS:]
+            endings = {"".join(words[at:]) for at in range(len(words))}
+            yield from ((key, text, term) for term in sorted({*endings, name_of(text).key} - {key}))
 
     def _store_document(self, document: Document, analysis: Analysis, decisions: Iterator[Decision]) -> None:
         spans = [span for chain in analysis.chains for span in chain.spans]
@@ -100,9 +110,10 @@ class Storing:
         for chain in analysis.chains:
             decision = next(decisions)
             chain_id = self._store_chain(key, chain, decision)
-            rows += [(span, chain_id, name_of(chain.evidence.name).key, decision) for span in chain.spans]
-        for span, chain_id, name_key, decision in sorted(rows, key=lambda row: (row[0].start, row[0].end)):
-            pin = pins.get(span)
+            rows += [(span, chain_id, chain.evidence, decision) for span in chain.spans]
+        for span, chain_id, evidence, decision in sorted(rows, key=lambda row: (row[0].start, row[0].end)):
+            pin, name_key, text = pins.get(span), evidence.key, document.text[span.start : span.end]
+            self._spelt[name_key, text] = evidence.name
             entity_id = pin.entity_id if pin else self._targets(decision)
             mention_id = self._db.insert(
                 "mentions",
@@ -110,16 +121,20 @@ class Storing:
                 chain=chain_id,
                 start=span.start,
                 end=span.end,
-                text=document.text[span.start : span.end],
+                text=text,
                 key=name_key,
                 type=span.type,
                 entity=entity_id,
                 first_entity=entity_id,
-                confidence=1.0 if pin else decision.confidence,
+                confidence=pin.confidence if pin else decision.confidence,
                 gold=gold.get((span.start, span.end)),
-                pinned=pin.command if pin else None,
+                pinned=pin.correction if pin else None,
+                overruled=pin.overruled if pin else None,
                 **stamp,
             )
+            if pin:
+                query = "UPDATE mentions_before SET mention = ? WHERE mention = ?"
+                self._db.execute(query, (mention_id, pin.mention_id))
             self._placed[entity_id].append(mention_id)
 
     def _store_chain(self, document: int, chain: Chain, decision: Decision) -> int:

@@ -18,6 +18,7 @@ class Author:
     name: str
     time: str | None = None
     command: int | None = None
+    correction: int | None = None
 
 
 LINKER = Author("linker")
@@ -48,7 +49,8 @@ class Ledger:
         """Append a change, and stamp the rows that it concerns with its number."""
         ids = json.dumps(sorted(mention_ids))
         values = {"from": source, "to": target, "confidence": confidence, "mention_ids": ids}
-        seq = self._db.insert("changes", batch=self.batch, kind=kind, by=author.name, time=author.time, **values)
+        values |= {"by": author.name, "time": author.time, "correction": author.correction}
+        seq = self._db.insert("changes", batch=self.batch, kind=kind, **values)
         self._db.execute("UPDATE mentions SET seq = ? WHERE id IN (SELECT value FROM json_each(?))", (seq, ids))
         self._db.execute("UPDATE entities SET seq = ? WHERE id IN (?, ?)", (seq, source, target))
         self.touched.update(filter(None, (source, target)))
@@ -91,6 +93,17 @@ class Ledger:
                 moved += len(ids)
         return moved
 
+    def settle(
+        self, mention_ids: Iterable[int], target: str | None, kind: str, author: Author, confidence: float
+    ) -> None:
+        """As `move`, but the mentions that are with `target` already get the confidence and a change too."""
+        held = self._by_entity(mention_ids)
+        if staying := held.pop(target, None):
+            query = "UPDATE mentions SET confidence = ? WHERE id IN (SELECT value FROM json_each(?))"
+            self._db.execute(query, (confidence, as_list(staying)))
+            self.log(kind, author, target, target, staying, confidence)
+        self.move((each for ids in held.values() for each in ids), target, kind, author, confidence)
+
     def merge(self, source: str, target: str, kind: str, author: Author, confidence: float | None = None) -> int:
         """Move every mention of `source`, whose id then leads to `target`."""
         moved = self.move(self.mentions_of(source), target, kind, author, confidence)
@@ -108,9 +121,19 @@ class Ledger:
         held = self._by_entity(self._db.column("SELECT id FROM mentions WHERE document = ?", document))
         for source, ids in (held or {None: []}).items():
             self.log(kind, author, source, None, ids)
+        spelt = self._db.rows("SELECT DISTINCT key, text FROM mentions WHERE document = ?", document)
         for table in ("mentions", "chains"):
             self._db.execute(f"DELETE FROM {table} WHERE document = ?", (document,))
         self._db.execute("DELETE FROM documents WHERE key = ?", (document,))
+        self._db.executemany(
+            """DELETE FROM terms WHERE (key, text) = (?1, ?2)
+               AND NOT EXISTS (SELECT 1 FROM spellings WHERE key = ?1 AND text = ?2)""",
+            map(tuple, spelt),
+        )
+        self.count(-1, -sum(map(len, held.values())))
+
+    def count(self, documents: int, mentions: int) -> None:
+        self._db.execute("UPDATE totals SET documents = documents + ?, mentions = mentions + ?", (documents, mentions))
 
     def mentions_of(self, entity_id: str) -> list[int]:
         return self._db.column("SELECT id FROM mentions WHERE entity = ?", entity_id)

@@ -12,7 +12,8 @@ CREATE TABLE positions (
 CREATE TABLE batches (
     number INTEGER PRIMARY KEY,
     time TEXT NOT NULL,
-    report TEXT NOT NULL  -- JSON: a BatchReport
+    report TEXT NOT NULL,  -- JSON: a BatchReport
+    entities INTEGER NOT NULL DEFAULT 0  -- in the NEW-KB, after it
 );
 
 CREATE TABLE documents (
@@ -53,12 +54,14 @@ CREATE TABLE entities (
     merged_into TEXT REFERENCES entities (id),
     mentions INTEGER NOT NULL DEFAULT 0,
     documents INTEGER NOT NULL DEFAULT 0,
-    pinned INTEGER,  -- the inbox command by which a person vouched for it; repair leaves it alone
+    pinned INTEGER,  -- the last correction by which a person vouched for it; repair leaves it alone
     given_title TEXT,  -- a person's, which wins over the commonest name
     seq INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX entities_by_seq ON entities (seq);
 CREATE INDEX entities_by_target ON entities (merged_into) WHERE merged_into IS NOT NULL;
+CREATE INDEX entities_growing ON entities (number) WHERE source = 'new' AND status IN ('provisional', 'confirmed');
+CREATE INDEX entities_renamed ON entities (number) WHERE given_title IS NOT NULL;
 
 CREATE TABLE mentions (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -75,7 +78,8 @@ CREATE TABLE mentions (
     batch INTEGER NOT NULL,
     tagger_version INTEGER,
     gold TEXT,  -- for metrics; no decision reads it
-    pinned INTEGER,  -- the inbox command by which a person decided it; the machine never moves it
+    pinned INTEGER,  -- the last correction by which a person decided it; the machine never moves it
+    overruled TEXT,  -- the entity that a person said it is not; empty where that was "no entity"
     seq INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX mentions_by_document ON mentions (document, entity);
@@ -83,6 +87,9 @@ CREATE INDEX mentions_by_chain ON mentions (chain);
 CREATE INDEX mentions_by_entity ON mentions (entity, key);
 CREATE INDEX mentions_by_seq ON mentions (seq);
 CREATE INDEX mentions_pinned ON mentions (entity) WHERE pinned IS NOT NULL;
+CREATE INDEX mentions_decided ON mentions (key, entity, overruled) WHERE pinned IS NOT NULL;
+CREATE INDEX mentions_labelled ON mentions (batch) WHERE gold IS NOT NULL;
+CREATE INDEX mentions_by_gold ON mentions (gold, batch) WHERE gold IS NOT NULL;
 
 -- A tally of the mentions, kept by the triggers below.
 CREATE TABLE spellings (
@@ -94,6 +101,29 @@ CREATE TABLE spellings (
 ) WITHOUT ROWID;
 CREATE INDEX spellings_by_key ON spellings (key);
 
+-- For search: the further keys that find a spelling, such as that of its last word.
+CREATE TABLE terms (
+    key TEXT NOT NULL,
+    text TEXT NOT NULL,
+    term TEXT NOT NULL,
+    PRIMARY KEY (key, text, term)
+) WITHOUT ROWID;
+CREATE INDEX terms_by_term ON terms (term);
+
+-- For the review queue, kept by the triggers below: the mentions with a confidence under 0.99, by entity and name.
+CREATE TABLE doubts (
+    entity TEXT NOT NULL,
+    key TEXT NOT NULL,
+    mentions INTEGER NOT NULL,
+    errors REAL NOT NULL,  -- how many of them are expected to be wrong
+    PRIMARY KEY (entity, key)
+) WITHOUT ROWID;
+CREATE INDEX doubts_by_errors ON doubts (errors);
+
+-- Counts that would otherwise take a scan.
+CREATE TABLE totals (documents INTEGER NOT NULL, mentions INTEGER NOT NULL, entities INTEGER NOT NULL);
+INSERT INTO totals VALUES (0, 0, 0);
+
 CREATE TABLE changes (
     seq INTEGER PRIMARY KEY AUTOINCREMENT,
     batch INTEGER NOT NULL,
@@ -103,8 +133,47 @@ CREATE TABLE changes (
     "from" TEXT,
     "to" TEXT,
     confidence REAL,  -- that the mentions now have; null where it did not change or they are new
+    correction INTEGER,
     mention_ids TEXT NOT NULL  -- JSON
 );
+CREATE INDEX changes_by_target ON changes ("to");
+CREATE INDEX history_by_source ON changes ("from") WHERE kind NOT IN ('link', 'withdraw');
+CREATE INDEX history_by_target ON changes ("to") WHERE kind NOT IN ('link', 'withdraw');
+
+-- What people decided.
+CREATE TABLE corrections (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    kind TEXT NOT NULL,
+    "by" TEXT NOT NULL,
+    time TEXT NOT NULL,
+    source TEXT,
+    target TEXT,
+    title TEXT,  -- of a rename
+    mentions INTEGER NOT NULL DEFAULT 0,
+    last_mention INTEGER NOT NULL,  -- those after it were stored under its teaching
+    undone_by INTEGER REFERENCES corrections
+);
+CREATE INDEX corrections_by_pair ON corrections (source, target);
+
+-- For undo: the mentions and entities of each correction, as they were before it.
+CREATE TABLE mentions_before (
+    correction INTEGER NOT NULL REFERENCES corrections,
+    mention INTEGER NOT NULL,
+    entity TEXT,
+    confidence REAL NOT NULL,
+    pinned INTEGER,
+    overruled TEXT,
+    PRIMARY KEY (correction, mention)
+) WITHOUT ROWID;
+CREATE INDEX mentions_before_by_mention ON mentions_before (mention);
+
+CREATE TABLE entities_before (
+    correction INTEGER NOT NULL REFERENCES corrections,
+    entity TEXT NOT NULL,
+    status TEXT,  -- null if the correction made it
+    pinned INTEGER,
+    PRIMARY KEY (correction, entity)
+) WITHOUT ROWID;
 
 -- The background KB's differences from its snapshot.
 CREATE TABLE kb_changes (
@@ -171,6 +240,29 @@ WHEN old.entity IS NOT NULL AND new.entity IS NOT old.entity BEGIN
     UPDATE entities SET mentions = mentions - 1, documents = documents - NOT EXISTS (
         SELECT 1 FROM mentions WHERE document = old.document AND entity = old.entity
     ) WHERE id = old.entity;
+END;
+
+CREATE TRIGGER doubt_added AFTER INSERT ON mentions WHEN new.entity IS NOT NULL AND new.confidence < 0.99 BEGIN
+    INSERT INTO doubts VALUES (new.entity, new.key, 1, 1 - new.confidence)
+    ON CONFLICT DO UPDATE SET mentions = mentions + 1, errors = errors + excluded.errors;
+END;
+
+CREATE TRIGGER doubt_changed AFTER UPDATE OF entity, confidence ON mentions BEGIN
+    UPDATE doubts SET mentions = mentions - 1, errors = errors - (1 - old.confidence)
+    WHERE (entity, key) = (old.entity, old.key) AND old.confidence < 0.99;
+    DELETE FROM doubts WHERE (entity, key, mentions) = (old.entity, old.key, 0);
+    INSERT INTO doubts SELECT new.entity, new.key, 1, 1 - new.confidence
+    WHERE new.entity IS NOT NULL AND new.confidence < 0.99
+    ON CONFLICT DO UPDATE SET mentions = mentions + 1, errors = errors + excluded.errors;
+END;
+
+CREATE TRIGGER entity_issued AFTER INSERT ON entities WHEN new.source = 'new' BEGIN
+    UPDATE totals SET entities = entities + (new.status IN ('provisional', 'confirmed'));
+END;
+
+CREATE TRIGGER entity_retired AFTER UPDATE OF status ON entities WHEN new.source = 'new' BEGIN
+    UPDATE totals SET entities = entities
+        + (new.status IN ('provisional', 'confirmed')) - (old.status IN ('provisional', 'confirmed'));
 END;
 
 CREATE TRIGGER mention_withdrawn BEFORE DELETE ON mentions BEGIN
