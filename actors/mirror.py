@@ -7,7 +7,7 @@ from typing import Any
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from streamer.cache import cache_root, cached, file_sizes
+from streamer.cache import cache_root, cached, file_sizes, is_whole
 
 _CHUNK = 32 << 20
 
@@ -39,14 +39,23 @@ class DriverNode:
                 with (draft / name).open("wb") as file:
                     for start in range(0, size, _CHUNK):
                         file.write(ray.get(_read.options(**self.placement).remote(source / name, start)))
+                    if file.tell() != size:
+                        raise OSError(f"{source / name} was cut short while it was being copied")
 
+        # On the driver's own cache there is nothing to copy from: the driver makes a damaged folder again.
+        if cache_root() == self.cache and ray.get_runtime_context().get_node_id() == self.node_id:
+            _check(self.cache / key)
         return cached(key, copy)
+
+
+def _check(folder: Path) -> None:
+    if not is_whole(folder):
+        raise FileNotFoundError(f"{folder} is damaged or has gone from the driver's cache")
 
 
 @ray.remote
 def _list(folder: Path) -> dict[str, int]:
-    if not folder.is_dir():
-        raise FileNotFoundError(f"{folder} has gone from the driver's cache")
+    _check(folder)
     return file_sizes(folder)
 
 

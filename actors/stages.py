@@ -1,4 +1,4 @@
-"""The actors. Each is a stage of `streamer` and no more; a restart only runs its constructor again."""
+"""The actors. Each is a stage of `streamer` and no more; a dead one is replaced by a new one."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -13,7 +13,7 @@ from streamer.batches import BatchReport
 from streamer.engine import WRITER_WAIT
 from streamer.linking.linker import Rules
 from streamer.models.network import Hardware
-from streamer.stages import Encoder
+from streamer.stages import Encoder, cluster_stage, link_stage, nil_stage
 from streamer.store.folder import Folder
 from streamer.store.versions import Setup
 from streamer.work import Work
@@ -43,6 +43,21 @@ class StageActor:
         if rules[0] not in self._rules:
             self._rules = {rules[0]: ray.get(rules[0])}
         return self._stage(work, self._rules[rules[0]])
+
+
+class LinkActor(StageActor):
+    def __init__(self) -> None:
+        super().__init__(link_stage)
+
+
+class NilActor(StageActor):
+    def __init__(self) -> None:
+        super().__init__(nil_stage)
+
+
+class ClusterActor(StageActor):
+    def __init__(self) -> None:
+        super().__init__(cluster_stage)
 
 
 class NewKbActor:

@@ -9,10 +9,10 @@ from actors.cluster import ray_session
 from jobs.metrics import Metrics
 from jobs.summary import RunSummary
 from jobs.terminal import shown_progress
-from streamer.batches import Source
 from streamer.engine import Engine, LocalEngine
 from streamer.loop import BatchLoop
 from streamer.settings import Settings
+from streamer.sources.inputs import Inputs
 from streamer.store.folder import Folder
 
 
@@ -31,30 +31,32 @@ def started(engine: str, address: str | None, folder: Folder, settings: Settings
 
 
 def drive(
-    folder: Folder,
-    settings: Settings,
-    source: Source,
-    total: int | None,
-    metrics: Metrics,
-    *,
-    engine: str,
-    address: str | None,
-) -> None:
-    """Ingest until the source ends or a signal comes. Any moment is a safe one to stop."""
-    summary = RunSummary(folder.path)
+    folder: Folder, settings: Settings, inputs: Inputs, metrics: Metrics, *, engine: str, address: str | None
+) -> RunSummary:
+    """Ingest until the input ends or a signal comes. Any moment is a safe one to stop."""
+    summary, readings = RunSummary(folder.path), metrics.readings
+    readings.folder, readings.backlog = folder, inputs.backlog
     try:
         with (
             started(engine, address, folder, settings) as running,
             folder.connect() as database,
-            shown_progress() as progress,
+            shown_progress() as shown,
         ):
-            loop = BatchLoop(running, folder, database, progress)
+
+            def progress(task: str, done: int, total: int | None) -> None:
+                shown(task, done, total)
+                metrics.progress(task, done, total)
+
+            readings.census = running.census
+            loop = BatchLoop(running, folder, database, progress, patient=True)
+            readings.backlog = lambda: inputs.backlog() + loop.in_flight
+            readings.disk_full = lambda: loop.disk_full
             summary.start()
-            progress("Ingesting", 0, total)
-            for batch, report in loop.run(source):
-                metrics.observe(report)
+            progress("Ingesting", 0, inputs.total)
+            for batch, report in loop.run(inputs):
+                metrics.observe(report, batch.arrived)
                 summary.add(batch, report)
-                progress("Ingesting", summary.records, total)
+                progress("Ingesting", summary.records, inputs.total and max(inputs.total, summary.records))
     except KeyboardInterrupt:
         summary.stopped = True
-    summary.show()
+    return summary

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from jobs.curate import AllowHostOption, HostOption
 from jobs.options import (
     AddressOption,
     ConfigOption,
@@ -21,8 +22,15 @@ from streamer.errors import InputError
 
 
 def ingest(
-    inputs: Annotated[list[Path], typer.Argument(metavar="INPUT...", help="Files or folders of documents.")],
     workspace: WorkspaceOption,
+    names: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="INPUT...",
+            help="Files, folders, - for standard input, or kafka://HOST:PORT/TOPIC. None for posted documents alone.",
+            show_default=False,
+        ),
+    ] = None,
     kb: KbOption = None,
     batch_size: Annotated[int | None, typer.Option(metavar="DOCS", help="Documents in a batch; 32 at first.")] = None,
     detect: Annotated[bool, typer.Option("--detect", help="Tag every document, also one with given mentions.")] = False,
@@ -32,9 +40,18 @@ def ingest(
     config: ConfigOption = None,
     engine: EngineOption = "ray",
     address: AddressOption = None,
-    port: Annotated[
-        int | None, typer.Option(min=0, max=65535, help="Serve /metrics and /healthz on this port.")
+    follow: Annotated[bool, typer.Option("--follow", help="Keep running, and read the input as it grows.")] = False,
+    kafka_config: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The Kafka client's settings, as lines of key=value.")
     ] = None,
+    parts: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Keep writing Parquet parts for a warehouse here.")
+    ] = None,
+    port: Annotated[
+        int | None, typer.Option(min=0, max=65535, help="Serve /metrics, the API and the pages on this port.")
+    ] = None,
+    host: HostOption = "127.0.0.1",
+    allow_host: AllowHostOption = None,
     column: ColumnOption = None,
     read: ReadOption = None,
 ) -> None:
@@ -44,15 +61,22 @@ def ingest(
     from jobs.server import serving
     from streamer.loop import sole_ingestion
     from streamer.opening import open_workspace
-    from streamer.sources.finite import FileSource
-    from streamer.store.folder import Folder
+    from streamer.parts import Parts
+    from streamer.sources.inputs import Inputs
+    from streamer.store.folder import Folder, check_lasting
 
+    names = names or []
+    endless = follow or (not names and port is not None)
     if address and engine == "local":
         raise InputError("--address names a Ray cluster, so it cannot go with --engine local")
+    if not (names or endless or Folder(workspace).exists()):
+        raise InputError("name an INPUT, or give --port to take posted documents")
+    if follow and parts and any(parts.resolve().is_relative_to(Path(name).resolve()) for name in names):
+        raise InputError(f"{parts} lies in a followed folder, so its parts would be read as documents")
+    check_lasting(workspace)
     changes = setting_changes(config, preset=preset, batch_size=batch_size, tagger=tagger, encoder=encoder)
     options = read_options(column, read)
-    source = FileSource(inputs, options, detect=detect)
-    total = source.survey()
+    inputs = Inputs.named(names, options, kafka_config, follow=follow, detect=detect)
     metrics = Metrics()
     with serving(port, metrics), ExitStack() as held:
         # A second ingestion must not get as far as changing the settings of the first.
@@ -61,4 +85,10 @@ def ingest(
         folder, settings = open_workspace(workspace, kb, changes, options)
         if not existed:
             held.enter_context(sole_ingestion(folder))
-        drive(folder, settings, source, total, metrics, engine=engine, address=address)
+        if parts:
+            held.enter_context(Parts(folder, parts).written_every(settings.part_seconds))
+        inputs = inputs.with_queue(folder, settings.batch_seconds, endless=endless)
+        summary = drive(folder, settings, inputs, metrics, engine=engine, address=address)
+        if names and not inputs.files:
+            summary.check_usable()
+        summary.show()

@@ -1,42 +1,142 @@
-"""The job's Prometheus metrics. Every label has a fixed set of values."""
+"""The job's Prometheus metrics. Every label has a bounded set of values."""
 
+import re
+import sqlite3
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Metric
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
 from streamer.batches import BatchReport
+from streamer.engine import Census
+from streamer.errors import StreamerError
+from streamer.store.folder import Folder
+from streamer.store.versions import Setup
 
-_SECONDS = (0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 120)
+_STAGE_SECONDS = (0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 120)
+_DELAY_SECONDS = (0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 1800, 7200)
+_ACTORS = ("encoder", "newkb", "link", "nil", "cluster")
+_EXPECTED = ("kb", "nil", "new")
+_MOST_TASKS = 16
+
+# Each counter with its help, and the field of a batch's report that it adds up, or its label and the field by value.
+_PLAIN = {
+    "new_entities": ("Entities added to the NEW-KB.", "new_entities"),
+    "expected_right_mentions": ("The sum of the first decisions' confidence.", "confidence"),
+    "provisional_links": ("Mentions linked to an entity that was still provisional.", "linked_provisional"),
+    "suspected_duplicates": ("Entities added although a known one came close.", "suspected_duplicates"),
+    "repairs": ("Folds, merges and splits that repair made after a batch.", "repairs"),
+    "repaired_mentions": ("Mentions that those repairs moved.", "moved"),
+    "inherited_errors": ("Wrong decisions on gold mentions that follow from an earlier error.", "inherited"),
+}
+_LABELLED = {
+    "documents": (
+        "Records read, by what became of them.",
+        "outcome",
+        {"stored": "documents", "skipped": "skipped", "set_aside": "set_aside"},
+    ),
+    "mentions": (
+        "Mentions stored, by first decision.",
+        "decision",
+        {"kb": "linked_kb", "new": "linked_new", "nil": "nil", "none": "no_entity"},
+    ),
+    "gold_mentions": (
+        "Mentions with a gold id, by the right decision.",
+        "expected",
+        {e: f"gold_{e}" for e in _EXPECTED},
+    ),
+    "gold_right_mentions": ("Of those, the ones decided so.", "expected", {e: f"right_{e}" for e in _EXPECTED}),
+}
+
+
+@dataclass(eq=False)
+class Readings:
+    """What is read at each scrape, so that it stays true while the pipeline is stuck."""
+
+    folder: Folder | None = None
+    backlog: Callable[[], int] = int
+    census: Callable[[], Census] = lambda: Census(0)
+    disk_full: Callable[[], bool] = bool
+
+    def collect(self) -> Iterator[Metric]:
+        census = self.census()
+        yield GaugeMetricFamily("streamer_encoders", "Encoders at work or ready for it.", census.encoders)
+        yield GaugeMetricFamily("streamer_disk_full", "1 while ingestion waits for room on a disk.", self.disk_full())
+        restarts = CounterMetricFamily("streamer_actor_restarts", "Actors that died, by kind.", labels=["actor"])
+        for kind in _ACTORS:
+            restarts.add_metric([kind], census.restarts.get(kind, 0))
+        yield restarts
+        with suppress(StreamerError, sqlite3.Error, OSError):  # the other metrics then matter all the more
+            yield GaugeMetricFamily("streamer_backlog_records", "Records not yet committed.", self.backlog())
+            yield from _of_workspace(self.folder) if self.folder else ()
 
 
 class Metrics:
     def __init__(self) -> None:
         self.registry = CollectorRegistry()
+        self.readings = Readings()
+        self.registry.register(self.readings)
         shared: dict[str, Any] = {"namespace": "streamer", "registry": self.registry}
-        self._documents = Counter("documents", "Records read, by what became of them.", ["outcome"], **shared)
-        self._mentions = Counter("mentions", "Mentions stored, by first decision.", ["decision"], **shared)
-        self._entities = Counter("new_entities", "Entities added to the NEW-KB.", **shared)
+        self._counters = {field: Counter(name, text, **shared) for name, (text, field) in _PLAIN.items()}
+        for name, (text, label, fields) in _LABELLED.items():
+            counter = Counter(name, text, [label], **shared)
+            self._counters |= {field: counter.labels(value) for value, field in fields.items()}
         self._batch = Gauge("last_batch", "The number of the last committed batch.", **shared)
-        self._stages = Histogram("stage_seconds", "A batch's time in a stage.", ["stage"], buckets=_SECONDS, **shared)
-        self.observe(BatchReport())  # so that every series exists from the start
+        self._accuracy = Gauge("batch_accuracy_ratio", "The accuracies of the last batch.", ["measure"], **shared)
+        self._stages = Histogram(
+            "stage_seconds", "A batch's time in a stage.", ["stage"], buckets=_STAGE_SECONDS, **shared
+        )
+        self._delay = Histogram(
+            "commit_delay_seconds", "From a record's arrival to its commit.", buckets=_DELAY_SECONDS, **shared
+        )
+        self._done = Gauge("task_done", "Finished units of a long task, such as training.", ["task"], **shared)
+        self._size = Gauge("task_size", "All the units of that task, where that is known.", ["task"], **shared)
+        self._tasks: set[str] = set()
 
-    def observe(self, report: BatchReport) -> None:
-        for outcome, count in (
-            ("stored", report.documents),
-            ("skipped", report.skipped),
-            ("set_aside", report.set_aside),
-        ):
-            self._documents.labels(outcome).inc(count)
-        decisions = {
-            "kb": report.linked_kb,
-            "new": report.linked_new,
-            "nil": report.nil,
-            "none": report.no_entity,
-        }
-        for decision, count in decisions.items():
-            self._mentions.labels(decision).inc(count)
-        self._entities.inc(report.new_entities)
-        if report.batch:
-            self._batch.set(report.batch)
+    def observe(self, report: BatchReport, arrived: Iterable[float] = ()) -> None:
+        """Count a committed batch, whose records arrived at these times."""
+        for field, counter in self._counters.items():
+            counter.inc(getattr(report, field))
         for stage, seconds in report.seconds.items():
             self._stages.labels(stage).observe(seconds)
+        now = time.time()
+        for moment in arrived:
+            self._delay.observe(max(0, now - moment))
+        if report.batch:
+            self._batch.set(report.batch)
+            for measure, (right, of) in _accuracies(report).items():
+                self._accuracy.labels(measure).set(right / of if of else float("nan"))
+
+    def progress(self, task: str, done: int, total: int | None) -> None:
+        """A `streamer.progress.Progress`. Numbers in a task's name, such as an epoch's, are left out of its label."""
+        label = "_".join(re.findall("[a-z]+", task.lower()))
+        if len(self._tasks) < _MOST_TASKS:
+            self._tasks.add(label)
+        label = label if label in self._tasks else "other"
+        self._done.labels(label).set(done)
+        self._size.labels(label).set(float("nan") if total is None else total)
+
+
+def _accuracies(report: BatchReport) -> dict[str, tuple[float, int]]:
+    gold = {each: (getattr(report, f"right_{each}"), getattr(report, f"gold_{each}")) for each in _EXPECTED}
+    overall = sum(right for right, _ in gold.values()), sum(of for _, of in gold.values())
+    return {**gold, "overall": overall, "estimated": (report.confidence, report.mentions)}
+
+
+def _of_workspace(folder: Folder) -> Iterator[Metric]:
+    with folder.connect() as database:
+        setup = Setup.read(database)
+        counts = dict(
+            map(tuple, database.rows("SELECT status, count(*) FROM entities WHERE source = 'new' GROUP BY 1"))
+        )
+    size = GaugeMetricFamily("streamer_newkb_entities", "The NEW-KB's entities, by status.", labels=["status"])
+    for status in ("provisional", "confirmed"):
+        size.add_metric([status], counts.get(status, 0))
+    versions = GaugeMetricFamily("streamer_model_version", "The version in use.", labels=["model"])
+    versions.add_metric(["linker"], setup.linker)
+    versions.add_metric(["tagger"], setup.tagger)
+    yield from (size, versions)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from jobs.terminal import counted, note, typed
 from streamer.batches import Batch, BatchReport
+from streamer.errors import InputError
 from streamer.records import BadRecord
 
 _EXAMPLES = 3
@@ -34,6 +35,12 @@ class RunSummary:
         self._done += report
         self._bad = [*self._bad, *batch.bad_records][:_EXAMPLES]
         self._ended = time.monotonic()
+
+    def check_usable(self) -> None:
+        """For input that could not be looked at beforehand."""
+        if self._bad and self.records == self._done.set_aside and not self.stopped:
+            first = self._bad[0]
+            raise InputError(f"no record of the input is usable: {first.file}, line {first.line}: {first.reason}")
 
     def show(self) -> None:
         done, flag, seconds = self._done, typed(self._workspace), self._ended - self._started

@@ -12,7 +12,7 @@ from streamer.records import BadRecord, Document
 
 @dataclass(frozen=True)
 class Position:
-    """How far a source has been read. `value` is JSON that only the source interprets."""
+    """How far a source has been read. `value` is JSON that only the source interprets; None deletes it."""
 
     source: str
     value: Any
@@ -23,9 +23,14 @@ class Position:
 class Batch:
     documents: tuple[Document, ...]
     bad_records: tuple[BadRecord, ...] = ()
-    position: Position | None = None  # committed with the batch
+    positions: tuple[Position, ...] = ()  # committed with the batch
     detect: bool = False  # tag every document; given mentions then serve as gold labels alone
     already_read: int = 0  # records before it that an earlier run committed
+    arrived: tuple[float, ...] = ()  # for each record, in seconds since the epoch
+
+    @property
+    def records(self) -> int:
+        return len(self.documents) + len(self.bad_records)
 
     def latest(self) -> list[Document]:
         """Of a document that it holds twice, the last version alone."""
@@ -42,7 +47,7 @@ class Batch:
 
 class Source(Protocol):
     def batches(self, positions: Mapping[str, Any], size: int) -> Iterator[Batch | None]:
-        """Resume after the committed `positions`. A live source yields None now and then while it waits.
+        """Resume after the committed `positions`. A live source does not wait: it yields None until it has one.
 
         A finished source cuts the same batches wherever it resumes.
         """
@@ -63,11 +68,22 @@ class BatchReport(BaseModel):
     nil: int = 0
     no_entity: int = 0
     new_entities: int = 0
+    linked_provisional: int = 0  # of `linked_new`
+    suspected_duplicates: int = 0  # of `new_entities`, those for which a known entity came close
     repairs: int = 0
+    moved: int = 0  # mentions, by those repairs
     confidence: float = 0  # summed over the mentions
     tagged_words: int = 0
     tagged_mentions: int = 0
     tagger_score: float = 0  # summed over the tagged mentions
+    # Of the mentions with gold ids; `scoring.tally.Tally` explains them.
+    gold_kb: int = 0
+    right_kb: int = 0
+    gold_nil: int = 0
+    right_nil: int = 0
+    gold_new: int = 0
+    right_new: int = 0
+    inherited: int = 0
 
     def __add__(self, other: "BatchReport") -> "BatchReport":
         sums = {name: value + getattr(other, name) for name, value in self if name not in ("batch", "seconds")}

@@ -1,7 +1,8 @@
 """Where the stages run. The batch loop knows only this protocol; `actors` has the Ray implementation."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Protocol, TypeVar
 
@@ -20,6 +21,12 @@ from streamer.writer import Writer
 Handle = TypeVar("Handle")
 
 WRITER_WAIT = 600  # seconds; a command may be applying the inbox, or a killed run's writer may linger
+
+
+@dataclass(frozen=True)
+class Census:
+    encoders: int = 1
+    restarts: Mapping[str, int] = field(default_factory=dict)  # by kind of actor
 
 
 class Engine(Protocol[Handle]):
@@ -45,6 +52,12 @@ class Engine(Protocol[Handle]):
 
     def commit(self, work: Handle) -> BatchReport:
         """Waits for it. Raises what any stage before it raised."""
+
+    def recover(self) -> None:
+        """After a failure: let the work in flight come to an end, and replace whatever has died."""
+
+    def census(self) -> Census:
+        """Any thread may ask."""
 
     def close(self) -> None: ...
 
@@ -78,6 +91,12 @@ class LocalEngine:
 
     def commit(self, work: Work) -> BatchReport:
         return self._writer.commit(work)
+
+    def recover(self) -> None:
+        """Nothing here can die by itself, and the writer has already rolled back."""
+
+    def census(self) -> Census:
+        return Census()
 
     def close(self) -> None:
         self._held.close()

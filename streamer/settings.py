@@ -20,6 +20,7 @@ class Settings(BaseModel):
     preset: Preset = "default"
     batch_size: int = Field(32, ge=1, description="Documents in a batch.")
     batch_seconds: float = Field(2, ge=0, le=3600, description="The age at which a live source's batch closes.")
+    part_seconds: float = Field(60, ge=0.1, le=86_400, description="The time between two parts for a warehouse.")
     max_queued: int = Field(10_000, ge=1, description="Posted documents that may wait for ingestion.")
 
     tagger: str = Field("dslim/distilbert-NER", description="A token classifier: hub name or folder.")

@@ -20,7 +20,7 @@ from streamer.models.tagger import Tagger
 from streamer.records import Entity
 from streamer.settings import Settings
 from streamer.timing import Stopwatch
-from streamer.work import Work
+from streamer.work import Kit, Work
 
 
 class Encoder:
@@ -36,6 +36,12 @@ class Encoder:
     def embed(self, encoder: str, entities: Sequence[Entity]) -> Embedded:
         """One part of a KB that is being indexed."""
         return embed_entities(entities, partial(self._embedder(encoder).embed, together=True))
+
+    def load(self, settings: Settings, kit: Kit) -> None:
+        """Get ready for work with this kit, so that no batch has to wait for it."""
+        self._analyser(settings, kit.encoder, kit.snapshot)
+        if kit.tagger:
+            self._tagger(kit.tagger)
 
     def encode(self, work: Work) -> Work:
         timed, kit = Stopwatch(), work.kit

@@ -28,6 +28,7 @@ class Work:
     setup: Setup
     kit: Kit
     unchanged: frozenset[str] = frozenset()  # documents that the workspace has, and so need no encoding
+    trial: bool = False  # go through every step of the commit, and undo it
     token: str = field(default_factory=lambda: uuid4().hex)  # tells a repeated commit from a stale one
     revision: int = -1  # of the workspace, when the NEW-KB was searched
     runtime: str = ""  # that made the vectors

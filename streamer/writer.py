@@ -2,11 +2,13 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import asdict
 from typing import Self
 
 from filelock import Timeout
 
+from streamer import propagation
 from streamer.batches import BatchReport
 from streamer.commands import read_command
 from streamer.commands.base import Desk, Outcome
@@ -14,10 +16,11 @@ from streamer.errors import StaleRevision, StreamerError
 from streamer.linking.chains import Offer
 from streamer.progress import Progress, silent
 from streamer.resources import Resources
+from streamer.scoring.tally import tally_batch
 from streamer.store import intake, posted
-from streamer.store.folder import Folder
+from streamer.store.folder import Folder, check_lasting
 from streamer.store.inbox import Inbox, Letter
-from streamer.store.ledger import Author
+from streamer.store.ledger import Author, last_seq
 from streamer.store.versions import Setup
 from streamer.timing import Stopwatch
 from streamer.work import Work
@@ -27,6 +30,10 @@ _OUTCOMES_KEPT = 10_000
 
 class WorkspaceBusy(StreamerError):
     """Another process is the writer."""
+
+
+class _Undo(Exception):
+    """Ends a trial's transaction."""
 
 
 class Writer:
@@ -41,6 +48,7 @@ class Writer:
     @classmethod
     def open(cls, folder: Folder, *, wait: float, progress: Progress = silent) -> Self:
         """Raises WorkspaceBusy if the lock is not free within `wait` seconds."""
+        check_lasting(folder.path)
         with ExitStack() as held:
             database = held.enter_context(folder.connect(write=True))
             try:
@@ -89,26 +97,37 @@ class Writer:
             return BatchReport(**last["report"])
         timed, batch = Stopwatch(), work.batch
         stored = {analysis.doc_id for analysis in work.offer.analyses}
-        with self._transaction():
+        with suppress(_Undo), self._transaction():
             if work.revision != self._db.get("revision", 0):
                 raise StaleRevision("the workspace changed while the batch was being decided")
             with timed("commit"):
                 report = self._store(work, stored) if stored else BatchReport()
                 intake.update_gold(self._db, (each for each in batch.latest() if each.id not in stored))
                 intake.set_aside(self._db, batch.bad_records)
-                if batch.position:
-                    intake.save_position(self._db, batch.position, replaced=report.replaced > 0)
+                if batch.positions:
+                    intake.save_position(self._db, batch.positions, replaced=report.replaced > 0)
             report.skipped = len(batch.documents) - len(stored) + batch.already_read
             report.set_aside = len(batch.bad_records)
             report.seconds = dict(work.after(timed).seconds)
             self._db.execute("UPDATE batches SET report = ? WHERE number = ?", (report.model_dump_json(), report.batch))
             self._db.put("last_commit", {"token": work.token, "report": report.model_dump()})
+            if work.trial:
+                raise _Undo
         return report
 
     def _store(self, work: Work, stored: set[str]) -> BatchReport:
         self._db.put("runtimes", sorted({*self._db.get("runtimes", []), work.runtime}))
         documents = [document for document in work.batch.latest() if document.id in stored]
-        return self.desk.newkb.add(work.batch, documents, work.offer.analyses, work.decisions, work.setup.tagger)
+        newkb, seq = self.desk.newkb, last_seq(self._db)
+        signs = {
+            "linked_provisional": propagation.provisional_links(self._db, work.offer.chains, work.decisions),
+            "suspected_duplicates": propagation.suspected_duplicates(work.decisions),
+        }
+        report = newkb.add(work.batch, documents, work.offer.analyses, work.decisions, work.setup.tagger)
+        report.moved = propagation.moved_since(self._db, seq) if report.repairs else 0
+        if report.batch and any(mention.entity_id for each in documents for mention in each.mentions or ()):
+            signs |= asdict(tally_batch(self._db, newkb.overlay, report.batch))
+        return report.model_copy(update=signs)
 
     def _apply(self, letter: Letter) -> None:
         try:

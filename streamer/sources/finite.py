@@ -1,5 +1,6 @@
 """Sources that end: finished files, and records that a program hands over."""
 
+import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from pathlib import Path
@@ -17,25 +18,44 @@ _BATCH_CHARACTERS = 4_000_000  # closes a batch of very long documents early
 _COUNTED_BYTES = 20_000_000  # larger input is not read twice just to give the progress bar an end
 
 
-def cut(records: Iterator[Record], size: int) -> Iterator[list[Record]]:
-    """Lists of `size` documents, with the bad records that lay between them."""
-    part: list[Record] = []
-    documents = characters = 0
+class Tray:
+    """The records of a batch that is still open: `size` documents, and the bad records that lay between them."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._characters = 0
+        self._documents: list[Document] = []
+        self._bad: list[BadRecord] = []
+        self.arrived: list[float] = []
+        self.positions: dict[str, Position] = {}
+
+    @property
+    def is_full(self) -> bool:
+        return len(self._documents) >= self._size or self._characters >= _BATCH_CHARACTERS
+
+    def add(self, record: Record, arrived: float) -> None:
+        self.arrived.append(arrived)
+        if isinstance(record, Document):
+            self._documents.append(record)
+            self._characters += len(record.text)
+        else:
+            self._bad.append(record)
+            self._characters += len(record.raw) + 1000
+
+    def batch(self, *, detect: bool, already_read: int = 0) -> Batch:
+        positions = tuple(self.positions.values())
+        return Batch(tuple(self._documents), tuple(self._bad), positions, detect, already_read, tuple(self.arrived))
+
+
+def cut(records: Iterable[Record], size: int) -> Iterator[Tray]:
+    tray = Tray(size)
     for record in records:
-        part.append(record)
-        documents += isinstance(record, Document)
-        characters += len(record.text) if isinstance(record, Document) else len(record.raw) + 1000
-        if documents >= size or characters >= _BATCH_CHARACTERS:
-            yield part
-            part, documents, characters = [], 0, 0
-    if part:
-        yield part
-
-
-def batch_of(records: Sequence[Record], position: Position | None, *, detect: bool, already_read: int = 0) -> Batch:
-    documents = tuple(record for record in records if isinstance(record, Document))
-    bad = tuple(record for record in records if isinstance(record, BadRecord))
-    return Batch(documents, bad, position, detect, already_read)
+        tray.add(record, time.time())
+        if tray.is_full:
+            yield tray
+            tray = Tray(size)
+    if tray.arrived:
+        yield tray
 
 
 class RecordSource:
@@ -46,7 +66,7 @@ class RecordSource:
         self._detect = detect
 
     def batches(self, positions: Mapping[str, Any], size: int) -> Iterator[Batch]:
-        return (batch_of(part, None, detect=self._detect) for part in cut(iter(self._records), size))
+        return (tray.batch(detect=self._detect) for tray in cut(self._records, size))
 
 
 class FileSource:
@@ -78,13 +98,13 @@ class FileSource:
         contents = [(file.name, _content(file.path)) for file in self._files]
         name = f"files:{digest(contents, self._options.model_dump(mode='json'), self._detect)}"
         done = already_read = positions.get(name, 0)
-        parts = cut(islice(self._records(), done, None), size)
-        part = next(parts, [])
-        for following in chain(parts, [None]):
-            done += len(part)
-            position = Position(name, done, finished=following is None)
-            yield batch_of(part, position, detect=self._detect, already_read=already_read)
-            part, already_read = following or [], 0
+        trays = cut(islice(self._records(), done, None), size)
+        tray = next(trays, Tray(size))
+        for following in chain(trays, [None]):
+            done += len(tray.arrived)
+            tray.positions[name] = Position(name, done, finished=following is None)
+            yield tray.batch(detect=self._detect, already_read=already_read)
+            tray, already_read = following or tray, 0
 
     def _records(self) -> Iterator[Record]:
         return (record for file in self._files for record in read_documents(file, self._options))

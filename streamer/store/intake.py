@@ -14,11 +14,15 @@ def positions(database: Database) -> dict[str, Any]:
     return {source: json.loads(value) for source, value in database.rows("SELECT source, position FROM positions")}
 
 
-def save_position(database: Database, position: Position, *, replaced: bool) -> None:
+def save_position(database: Database, reached: Iterable[Position], *, replaced: bool) -> None:
     if replaced:  # a finished source may hold the versions that were replaced, so it counts as unread again
         database.execute("DELETE FROM positions WHERE finished")
-    values = position.source, json.dumps(position.value), position.finished
-    database.execute("INSERT OR REPLACE INTO positions VALUES (?, ?, ?)", values)
+    for position in reached:
+        if position.value is None:
+            database.execute("DELETE FROM positions WHERE source = ?", (position.source,))
+        else:
+            values = position.source, json.dumps(position.value), position.finished
+            database.execute("INSERT OR REPLACE INTO positions VALUES (?, ?, ?)", values)
 
 
 def is_forgotten(database: Database, doc_id: str) -> bool:

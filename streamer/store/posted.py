@@ -47,8 +47,8 @@ def post(folder: Folder, records: Sequence[Document | BadRecord]) -> int:
     return int(count) + len(rows)
 
 
-def count_queued(folder: Folder) -> int:
-    return _count(folder, "1")
+def count_queued(folder: Folder, after: int = 0) -> int:
+    return _count(folder, "id > ?", after)
 
 
 def is_queued(folder: Folder, doc_id: str) -> bool:

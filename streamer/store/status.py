@@ -6,6 +6,7 @@ from filelock import Timeout
 
 from streamer.store.folder import FORMAT, Folder
 from streamer.store.ledger import last_seq
+from streamer.store.posted import count_queued
 from streamer.store.versions import Setup
 
 _COUNTED = ("documents", "mentions", "bad_records", "forgotten", "batches")
@@ -27,6 +28,7 @@ def read_status(folder: Folder) -> dict[str, Any]:
             "new_entities": new.get("provisional", 0) + new.get("confirmed", 0),
             "provisional": new.get("provisional", 0),
             "set_aside": count["bad_records"],
+            "queued": count_queued(folder),
             "forgotten": count["forgotten"],
             "batches": count["batches"],
             "last_batch_time": database.value("SELECT time FROM batches ORDER BY number DESC LIMIT 1"),

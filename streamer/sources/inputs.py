@@ -1,0 +1,64 @@
+"""From the inputs that a user names to one source."""
+
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+from streamer.batches import Batch
+from streamer.errors import InputError
+from streamer.readers import ReadOptions
+from streamer.sources.finite import FileSource
+from streamer.sources.followed import FollowedFeed
+from streamer.sources.live import Feed, LiveSource
+from streamer.sources.piped import PipedFeed
+from streamer.sources.queued import QueuedFeed
+from streamer.store.folder import Folder
+
+
+@dataclass
+class Inputs:
+    """Finished files first, so that their batches are repeatable, and then whatever is live."""
+
+    files: FileSource | None
+    feeds: list[Feed]
+    detect: bool
+    total: int | None = None  # of the files' records
+    seconds: float = 0
+    _files_read: int = 0
+
+    @classmethod
+    def named(
+        cls, names: Sequence[str], options: ReadOptions, kafka_config: Path | None, *, follow: bool, detect: bool
+    ) -> Self:
+        """Refuses an input that cannot be read, before any work is done."""
+        names = list(dict.fromkeys(names))
+        topics = [name for name in names if name.startswith("kafka://")]
+        paths = [Path(name) for name in names if name != "-" and name not in topics]
+        feeds: list[Feed] = [PipedFeed(sys.stdin.fileno(), options)] if "-" in names else []
+        if topics:
+            from streamer.sources.kafka import KafkaFeed, read_properties
+
+            properties = read_properties(kafka_config) if kafka_config else {}
+            feeds += [KafkaFeed(topic, properties, options, endless=follow) for topic in topics]
+        elif kafka_config:
+            raise InputError("--kafka-config needs an input written kafka://HOST:PORT/TOPIC")
+        if follow or not paths:
+            return cls(None, [*feeds, *(FollowedFeed(path, options) for path in paths)], detect)
+        files = FileSource(paths, options, detect=detect)
+        return cls(files, feeds, detect, files.survey())
+
+    def with_queue(self, folder: Folder, seconds: float, *, endless: bool) -> "Inputs":
+        """Also take what is posted to this workspace. Live batches close after `seconds`."""
+        return replace(self, feeds=[*self.feeds, QueuedFeed(folder, endless=endless)], seconds=seconds)
+
+    def batches(self, positions: Mapping[str, Any], size: int) -> Iterator[Batch | None]:
+        for batch in self.files.batches(positions, size) if self.files else ():
+            self._files_read += batch.records + batch.already_read
+            yield batch
+        yield from LiveSource(self.feeds, self.seconds, detect=self.detect).batches(positions, size)
+
+    def backlog(self) -> int:
+        """About how many records have yet to be read."""
+        return max(0, (self.total or 0) - self._files_read) + sum(feed.backlog() for feed in self.feeds)
