@@ -1,69 +1,113 @@
-"""The three clusterers of Pozzi et al. (2022). Each takes chains and thresholds, and gives labels."""
+"""The three clusterers of Pozzi et al. (2022). Each takes chains and thresholds, and gives labels.
 
-from collections.abc import Callable, Sequence
+They compare all with all, a block of rows at a time, so that a whole stream fits in one batch.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from rapidfuzz.distance import DamerauLevenshtein
+from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cdist
+from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from streamer.linking.chains import Chain
-from streamer.vectors import Floats, Indices, Vectors, cosines
+from streamer.names import words_of
+from streamer.vectors import Floats, Vectors, cosines
 
 _SURFACE_WEIGHT = 0.8
+_SHORT = 3  # characters; a name no longer than this has to match exactly
+_MOST_EDITS = 2
+_BLOCK = 512
 
 
-def greedy(similarities: Floats, threshold: float) -> list[int]:
+def greedy(similarities: Iterable[Floats], threshold: float) -> list[int]:
     """Each mention in turn hands its label to all that are more similar to it than `threshold`."""
-    labels = np.arange(len(similarities))
+    labels = np.arange(0)
     for at, row in enumerate(similarities):
+        labels = labels if at else np.arange(len(row))
         labels[row > threshold] = labels[at]
     return [int(label) for label in labels]
 
 
-def vector_similarities(chains: Sequence[Chain]) -> Floats:
+def vector_similarities(chains: Sequence[Chain]) -> Iterator[Floats]:
+    """Each chain's cosines to all of them."""
     vectors = np.stack([chain.evidence.vector for chain in chains])
-    return cosines(vectors, vectors)
+    for block in _blocks(len(chains)):
+        yield from cosines(vectors[block], vectors)
 
 
-def feature_similarities(chains: Sequence[Chain]) -> Floats:
-    """Character skip-bigram indicators of the name, and TF-IDF of the context among these chains."""
+def feature_similarities(chains: Sequence[Chain]) -> Iterator[Floats]:
+    """The same by character skip-bigram indicators of the name, and TF-IDF of the context among these chains."""
     from sklearn.feature_extraction.text import TfidfVectorizer
 
     names = TfidfVectorizer(analyzer=_skip_bigrams, binary=True, use_idf=False)
-    contexts = TfidfVectorizer(analyzer=lambda text: text.casefold().split() or [""])
+    contexts = TfidfVectorizer(analyzer=lambda text: words_of(text) or [""])
     surface = names.fit_transform([chain.evidence.name for chain in chains])
     context = contexts.fit_transform([chain.surroundings for chain in chains])
-    blend = _SURFACE_WEIGHT * (surface @ surface.T) + (1 - _SURFACE_WEIGHT) * (context @ context.T)
-    similarities: Floats = blend.toarray().astype(np.float32)
-    return similarities
+    for block in _blocks(len(chains)):
+        by_name, by_context = ((each[block] @ each.T).toarray() for each in (surface, context))
+        yield from (_SURFACE_WEIGHT * by_name + (1 - _SURFACE_WEIGHT) * by_context).astype(np.float32)
 
 
 def three_step(chains: Sequence[Chain], thresholds: Sequence[float]) -> list[int]:
     """Group by spelling, split each group by meaning, then merge the parts whose medoids are near."""
     split_below, merge_above = thresholds
-    names = [chain.evidence.name.casefold() for chain in chains]
-    edits = cdist(names, names, scorer=DamerauLevenshtein.distance, score_cutoff=2, dtype=np.int8)
-    long = np.array([len(name) > 3 for name in names])
-    by_spelling = _components((edits == 0) | ((edits < 3) & np.outer(long, long)))
-    similarities = vector_similarities(chains)
-    parts = _components((by_spelling[:, None] == by_spelling) & (similarities >= split_below))
     vectors = np.stack([chain.evidence.vector for chain in chains])
-    members = [np.flatnonzero(parts == part) for part in range(parts.max() + 1)]
-    medoids = [own[medoid(vectors[own])] for own in members]
-    return [int(label) for label in _components(similarities[np.ix_(medoids, medoids)] > merge_above)[parts]]
+    groups = _members(_by_spelling([chain.evidence.name.casefold() for chain in chains]))
+    parts = [
+        [group[at] for at in part] for group in groups for part in _members(_by_meaning(vectors[group], split_below))
+    ]
+    merged = _by_meaning(vectors[[part[medoid(vectors[part])] for part in parts]], merge_above)
+    labels = {at: label for part, label in zip(parts, merged, strict=True) for at in part}
+    return [labels[at] for at in range(len(chains))]
 
 
 def medoid(vectors: Vectors) -> int:
-    """The row with the greatest summed cosine to the rest."""
-    wide = vectors.astype(np.int64)
-    return int((wide @ wide.sum(axis=0)).argmax())
+    """The first row with the least summed distance to the rest."""
+    copies = _members(vector.tobytes() for vector in vectors)
+    distinct = vectors[[own[0] for own in copies]].astype(np.float64)  # whole numbers, so products are exact
+    squares, counts = np.square(distinct).sum(axis=1), np.array([len(own) for own in copies])
+    totals = [
+        (np.sqrt(squares[block, None] + squares - 2 * distinct[block] @ distinct.T) * counts).sum(axis=1)
+        for block in _blocks(len(copies))
+    ]
+    return copies[np.concatenate(totals).argmin()][0]
 
 
-def _components(joined: NDArray[np.bool_]) -> Indices:
-    labels: Indices = connected_components(joined, directed=False)[1]
-    return labels
+def _by_spelling(names: Sequence[str]) -> list[str | int]:
+    long = [name for name in dict.fromkeys(names) if len(name) > _SHORT]
+    edits = (
+        cdist(long[block], long, scorer=Levenshtein.distance, score_cutoff=_MOST_EDITS, dtype=np.int8)
+        for block in _blocks(len(long))
+    )
+    labels = dict(zip(long, _components(each <= _MOST_EDITS for each in edits), strict=True))
+    return [labels.get(name, name) for name in names]
+
+
+def _by_meaning(vectors: Vectors, threshold: float) -> list[int]:
+    """Single linkage."""
+    if len(vectors) == 1:
+        return [0]
+    return _components(cosines(vectors[block], vectors) > threshold for block in _blocks(len(vectors)))
+
+
+def _components(blocks: Iterable[NDArray[np.bool_]]) -> list[int]:
+    joined = [sparse.csr_array(block) for block in blocks]
+    return connected_components(sparse.vstack(joined), directed=False)[1].tolist() if joined else []
+
+
+def _members(labels: Iterable[object]) -> list[list[int]]:
+    members = defaultdict(list)
+    for at, label in enumerate(labels):
+        members[label].append(at)
+    return list(members.values())
+
+
+def _blocks(count: int) -> Iterator[slice]:
+    return (slice(start, start + _BLOCK) for start in range(0, count, _BLOCK))
 
 
 def _skip_bigrams(name: str) -> list[str]:

@@ -4,12 +4,15 @@ from collections import Counter
 from collections.abc import Container, Hashable, Mapping, Sequence
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
 from streamer.records import NEW_PREFIX
 
 Pair = tuple[Hashable, Hashable]
+
+_MOST_CELLS = 10_000_000  # of a dense table, on which the usual solver breaks ties as other scorers do
 
 
 def best_pairing(weights: Mapping[Pair, float]) -> set[Pair]:
@@ -18,6 +21,12 @@ def best_pairing(weights: Mapping[Pair, float]) -> set[Pair]:
         return set()
     lefts, rights = (list(dict.fromkeys(side)) for side in zip(*weights, strict=True))
     row, column = ({each: at for at, each in enumerate(side)} for side in (lefts, rights))
+    if len(lefts) * len(rights) <= _MOST_CELLS:
+        table = np.zeros((len(lefts), len(rights)))
+        for (left, right), weight in weights.items():
+            table[row[left], column[right]] = weight
+        assigned = zip(*linear_sum_assignment(table, maximize=True), strict=True)
+        return {(lefts[a], rights[b]) for a, b in assigned if table[a, b]}
     # Every left has a spare partner of its own, worth nothing, so that a full matching exists.
     rows = [*(row[left] for left, _ in weights), *range(len(lefts))]
     columns = [*(column[right] for _, right in weights), *range(len(rights), len(rights) + len(lefts))]

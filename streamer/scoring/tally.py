@@ -37,12 +37,14 @@ class Tally:
 
 def tally_batch(database: Database, overlay: Overlay, batch: int) -> Tally:
     """Of a stored batch, committed or not. The cost depends on its size, and not on the length of the stream."""
-    referee = Referee(database, overlay, _StoredLabels(database))
+    referee = Referee(database, overlay, StoredLabels(database))
     rows = database.rows("SELECT gold, first_entity FROM mentions WHERE batch = ? AND gold IS NOT NULL", batch)
     return Tally.of(referee.judge(gold, batch, entity_id) for gold, entity_id in rows)
 
 
-class _StoredLabels:
+class StoredLabels:
+    """The gold ids that came in with the documents."""
+
     def __init__(self, database: Database) -> None:
         self._db = database
 
