@@ -78,7 +78,7 @@ def ingest(
     options = read_options(column, read)
     inputs = Inputs.named(names, options, kafka_config, follow=follow, detect=detect)
     metrics = Metrics()
-    with serving(port, metrics), ExitStack() as held:
+    with serving(port, metrics, workspace, host=host, allow_host=allow_host or ()), ExitStack() as held:
         # A second ingestion must not get as far as changing the settings of the first.
         if existed := Folder(workspace).exists():
             held.enter_context(sole_ingestion(Folder(workspace)))
