@@ -36,7 +36,8 @@ SETTINGS = Settings()
 # So that the largest stream does not drown the others.
 WEIGHTS = {"pubmed": 0.7, "wiki": 1.0, "news": 2.0}
 _SMALL_KB_DOCUMENTS = 4
-_SMALL_KBS = 24
+_SMALL_KBS = 60
+_STRANGERS = (0, 30, 300)  # entities that no mention names
 
 
 def small_kb_examples(labelled: Sequence[Labelled], whole: Snapshot, empty: Snapshot) -> Examples:
@@ -47,7 +48,8 @@ def small_kb_examples(labelled: Sequence[Labelled], whole: Snapshot, empty: Snap
     for turn in range(_SMALL_KBS):
         few = draw.sample(labelled, _SMALL_KB_DOCUMENTS)
         entries = [entry for each in sorted({gold for _, gold in chains_of(few)}) if (entry := whole.find(each))]
-        kept = [_bare(entry) if turn % 2 else entry for entry in entries if draw.random() < 0.7]
+        entries += map(whole.entry, draw.sample(range(len(whole)), _STRANGERS[turn % 3]))
+        kept = [_bare(entry) if turn % 2 else entry for entry in entries if draw.random() < 0.6]
         bare = [replace(each, analysis=replace(each.analysis, candidates=(nothing,) * len(each.gold))) for each in few]
         parts.append(rank_examples(bare, Overlay(empty, SETTINGS, kept)))
     return Examples.join(parts)
@@ -73,14 +75,15 @@ def make_linker(streams: Sequence[Stream], empty: Snapshot) -> Linker:
             small_kb_examples(train, overlay.snapshot, empty).weighted(weight),
         ]
         rank_dev += [rank_examples(dev, each).weighted(weight) for each in (overlay, taught(overlay, lessons))]
+        rank_dev += [small_kb_examples(dev, overlay.snapshot, empty).weighted(weight * 0.3)]
         pairs += [identity_examples(train, overlay).weighted(weight)]
         pairs += [identity_examples(train, Overlay(empty, SETTINGS)).weighted(weight * 0.2)]
         pair_dev += [identity_examples(dev, overlay).weighted(weight)]
     linker = Linker(
         rank=train_network(RANK, Examples.join(ranks), Examples.join(rank_dev)),
         same=train_network(IDENTITY, Examples.join(pairs), Examples.join(pair_dev)),
-        link_threshold=0.25,
-        same_threshold=0.4,
+        link_threshold=0.3,
+        same_threshold=0.5,
         kb_confidence=Logistic(weights=[1, 0], bias=0),
         new_confidence=Logistic(weights=[0, 0, 0, 0], bias=0),
     )
@@ -93,7 +96,8 @@ def make_linker(streams: Sequence[Stream], empty: Snapshot) -> Linker:
         for each in streams
     ]
     trials = [(Trial(*stage), WEIGHTS[each.name]) for stage, each in zip(stages, streams, strict=True)]
-    worth = np.sum([weight * trial.by_link_threshold() for trial, weight in trials], axis=0)
+    # On text and a KB that nobody has measured, a wrong link is no better than a duplicate.
+    worth = np.sum([weight * trial.by_link_threshold(duplicate_cost=0) for trial, weight in trials], axis=0)
     linker.link_threshold = choose(LINK_GRID, worth, linker.link_threshold)
     worth = np.sum([weight * trial.by_same_threshold(linker.link_threshold) for trial, weight in trials], axis=0)
     linker.same_threshold = choose(SAME_GRID, worth, linker.same_threshold)

@@ -14,6 +14,7 @@ from jobs.convert import convert
 from jobs.fit import fit, relink
 from jobs.ingest import ingest
 from jobs.kb import kb
+from jobs.learn import learn, retag
 from jobs.models import models
 from jobs.terminal import note
 from jobs.workspace import export, forget, status
@@ -22,7 +23,7 @@ from streamer.errors import InputError, StreamerError
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 benchmark = typer.Typer(help="Build and run the two papers' benchmarks.", no_args_is_help=True)
 
-for command in (ingest, export, status, forget, fit, relink, convert):
+for command in (ingest, export, status, forget, fit, relink, learn, retag, convert):
     app.command()(command)
 app.add_typer(kb, name="kb")
 app.add_typer(models, name="models")

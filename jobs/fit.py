@@ -8,12 +8,16 @@ import typer
 from jobs.options import ConfigOption, EncoderOption, KbOption, PresetOption, WorkspaceOption, setting_changes
 from jobs.reading import ColumnOption, ReadOption, read_options
 from jobs.terminal import counted, shown_progress, typed
+from streamer.errors import InputError
 
 
 def fit(
     workspace: WorkspaceOption,
-    train: Annotated[Path, typer.Option(metavar="FILE", help="Labelled documents to learn from.")],
-    dev: Annotated[Path, typer.Option(metavar="FILE", help="Others, on which thresholds and confidence are set.")],
+    train: Annotated[Path | None, typer.Option(metavar="FILE", help="Labelled documents to learn from.")] = None,
+    dev: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Others, to set thresholds on; else a quarter of the labels.")
+    ] = None,
+    corrections: Annotated[bool, typer.Option("--corrections", help="Learn from people's decisions too.")] = False,
     kb: KbOption = None,
     encoder: EncoderOption = None,
     preset: PresetOption = None,
@@ -22,11 +26,18 @@ def fit(
     read: ReadOption = None,
 ) -> None:
     """Fit the linker to documents whose mentions carry gold entity ids. It applies from the next batch."""
-    from streamer.fitting.fit import fit_workspace, read_linked
+    from streamer.fitting.fit import fit_workspace, read_linked, with_corrections
     from streamer.opening import open_workspace
+    from streamer.store.folder import Folder
 
     changes, options = setting_changes(config, preset=preset, encoder=encoder), read_options(column, read)
-    training, held_out = read_linked(train, options), read_linked(dev, options)
+    training, held_out = (read_linked(path, options) if path else [] for path in (train, dev))
+    if corrections:
+        training = with_corrections(Folder(workspace), training)
+    if not training:
+        raise InputError(
+            "there are no labels to fit to: name a file with --train, or make corrections and say --corrections"
+        )
     folder, settings = open_workspace(workspace, kb, changes, options, to_fit=True)
     with shown_progress() as progress:
         report = fit_workspace(folder, settings, training, held_out, progress)

@@ -14,6 +14,7 @@ _WORD = regex.compile(r"\p{N}+|[\p{L}\p{M}]+(?:\+\+|#)?")
 _ACCENT = re.compile("[\u0300-\u036f\u00ad\u200b-\u200d]")
 _POSSESSIVE = re.compile("(?<=\\w)['\u2019]s\\b")
 _QUALIFIED = re.compile(r"(.+?) \(([^()]+)\)|([^,]+), (.+)")
+_KINDS = {"per": "person", "loc": "place", "location": "place", "gpe": "place", "org": "organization"}
 _ROMAN = frozenset(["ii", "iii", "iv", "vi", "vii", "viii", "ix", "xi", "xii"])
 _SMALL_WORDS = frozenset(["a", "an", "and", "at", "de", "for", "in", "of", "on", "the", "to"])
 
@@ -69,6 +70,12 @@ def name_of(text: str) -> Name:
     # Numbers stay apart: 1.25 is not 12.5. A name of symbols alone is its own key.
     key = "".join(f"{word}." if word.isdigit() else word for word in words) or text[:MAX_LENGTH].strip()
     return Name(text, key, tuple(words))
+
+
+def kind_of(type_name: str | None) -> str:
+    """A type as a plain word; empty for none."""
+    lowered = (type_name or "").casefold()
+    return _KINDS.get(lowered, lowered)
 
 
 def split_qualifier(title: str) -> tuple[str, str]:

@@ -9,8 +9,9 @@ import numpy as np
 from streamer.kb.entry import Entry, embed_entities
 from streamer.kb.indexing import Embedded, EmbedParts, index_kb
 from streamer.kb.snapshot import Snapshot
+from streamer.linking.learnt import Spelling
 from streamer.linking.linker import Linker, Rules, default_linker
-from streamer.linking.overlay import Overlay, Spelling
+from streamer.linking.overlay import Overlay
 from streamer.models.embedder import Embedder
 from streamer.models.network import Hardware, Model
 from streamer.models.prepare import prepare

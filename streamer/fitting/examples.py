@@ -43,13 +43,15 @@ class Examples:
 
 def rank_examples(labelled: Sequence[Labelled], overlay: Overlay) -> Examples:
     """Every candidate of every chain. Most of the plainly wrong ones are left out, and the rest weigh more."""
-    tables, right = [np.zeros((0, len(RANK)), np.float32)], []
-    for each, analysis in zip(labelled, overlay.extend([each.analysis for each in labelled]), strict=True):
-        for table, candidates, gold in zip(rank_features(analysis), analysis.candidates, each.entities, strict=True):
-            if gold:
-                tables.append(table)
-                right += [entity_id == gold for entity_id in candidates.ids]
-    features, labels = np.vstack(tables), np.array(right, dtype=bool)
+    analyses = overlay.extend([each.analysis for each in labelled])
+    pairs = [
+        (gold is not None, entity_id == gold)
+        for each, analysis in zip(labelled, analyses, strict=True)
+        for candidates, gold in zip(analysis.candidates, each.entities, strict=True)
+        for entity_id in candidates.ids
+    ]
+    known, right = np.array(pairs, dtype=bool).reshape(-1, 2).T
+    features, labels = rank_features(analyses)[known], right[known]
     lead, learnt, unexplained = (
         features[:, RANK.index(name)] for name in ("fit_lead", "learnt_count", "unexplained_by_all_names")
     )

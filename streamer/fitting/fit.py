@@ -7,6 +7,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from streamer.commands.configure import InstallLinker, Lesson
+from streamer.curation.labels import labelled_documents
 from streamer.errors import InputError
 from streamer.fitting.confidence import calibrate, judge
 from streamer.fitting.examples import identity_examples, rank_examples, stream_examples
@@ -39,10 +40,27 @@ def read_linked(path: Path, options: ReadOptions) -> list[Document]:
     return documents
 
 
+def with_corrections(folder: Folder, documents: Sequence[Document]) -> list[Document]:
+    """These, and the workspace's other documents in which a person decided a mention."""
+    given = {document.id for document in documents}
+    with folder.connect() as database:
+        return [*documents, *(document for document in labelled_documents(database) if document.id not in given)]
+
+
+def _hold_out(documents: Sequence[Document]) -> tuple[Sequence[Document], Sequence[Document]]:
+    """Every fourth labelled document is dev. With fewer than four, they are both."""
+    labelled = [each for each in documents if any(mention.entity_id for mention in each.mentions or ())]
+    if not labelled:
+        raise InputError("no mention has an entity id, so there are no labels to fit to")
+    return [each for at, each in enumerate(labelled) if at % 4 != 3], labelled[3::4] or labelled
+
+
 def fit_workspace(
     folder: Folder, settings: Settings, train: Sequence[Document], dev: Sequence[Document], progress: Progress
 ) -> dict[str, Any]:
     """Fit a new version of the workspace's linker and put it in use. Returns its report."""
+    if not dev:
+        train, dev = _hold_out(train)
     with folder.connect() as database:
         resources = Resources(folder, database, progress)
         overlay = taught(resources.overlay(Setup(settings, 0, 0)), ())

@@ -10,7 +10,8 @@ import numpy as np
 from streamer.commands.configure import Lesson
 from streamer.linking.analyser import Analyser
 from streamer.linking.chains import Analysis, Chain
-from streamer.linking.overlay import Overlay, Spelling
+from streamer.linking.learnt import Spelling
+from streamer.linking.overlay import Overlay
 from streamer.models.embedder import Embedder
 from streamer.progress import Progress
 from streamer.records import Document

@@ -15,7 +15,7 @@ from streamer.records import NEW_PREFIX
 from streamer.scoring.strict import strictly_right
 
 LINK_GRID = np.arange(2, 26) / 40
-SAME_GRID = np.arange(2, 8) / 10
+SAME_GRID = np.arange(3, 8) / 10
 # A known entity taken for a new one leaves a duplicate that goes on attracting mentions.
 _DUPLICATE_COST = 0.5
 # What a move from the starting threshold has to gain, in mentions for each 0.1 squared: a small dev set is noisy.
@@ -34,30 +34,30 @@ class Trial:
         self._gold = [own for each in dev for own in each.gold]
         self._kb = {entity_id for own in self._gold for entity_id in own if overlay.find(entity_id)}
 
-    def by_link_threshold(self) -> Doubles:
+    def by_link_threshold(self, duplicate_cost: float = _DUPLICATE_COST) -> Doubles:
         """The worth, in mentions, of each of LINK_GRID."""
         clusters = self._clusters(LINK_GRID[-1], self._rules.linker.same_threshold)
-        return np.array([self._worth(threshold, clusters) for threshold in LINK_GRID])
+        return np.array([self._worth(threshold, clusters, duplicate_cost) for threshold in LINK_GRID])
 
     def by_same_threshold(self, link_threshold: float) -> Doubles:
-        return np.array([self._worth(link_threshold, self._clusters(link_threshold, each)) for each in SAME_GRID])
+        return np.array([self._worth(link_threshold, self._clusters(link_threshold, each), 0) for each in SAME_GRID])
 
     def _clusters(self, link_threshold: float, same_threshold: float) -> dict[int, int]:
         nil = [at for at, (_, chance) in enumerate(self._best) if chance < link_threshold]
         rules = replace(self._rules, linker=self._rules.linker.model_copy(update={"same_threshold": same_threshold}))
         return dict(zip(nil, group_chains([self._chains[at] for at in nil], rules), strict=True))
 
-    def _worth(self, link_threshold: float, clusters: dict[int, int]) -> float:
+    def _worth(self, link_threshold: float, clusters: dict[int, int], duplicate_cost: float) -> float:
         gold: list[str] = []
         predicted: list[str] = []
         for at, ((entity_id, chance), own) in enumerate(zip(self._best, self._gold, strict=True)):
             gold += own
             predicted += [entity_id if chance >= link_threshold else f"{NEW_PREFIX}{clusters[at]}"] * len(own)
         duplicated = sum(g in self._kb and p.startswith(NEW_PREFIX) for g, p in zip(gold, predicted, strict=True))
-        return sum(strictly_right(gold, predicted, self._kb)) - _DUPLICATE_COST * duplicated
+        return sum(strictly_right(gold, predicted, self._kb)) - duplicate_cost * duplicated
 
 
 def choose(grid: Doubles, worth: Doubles, start: float) -> float:
     """The best of `grid` once the curve is smoothed, leaning towards `start`."""
-    smooth = np.convolve(np.pad(worth, 1, mode="edge"), [0.25, 0.5, 0.25], mode="valid")
+    smooth = np.convolve(np.pad(worth, 2, mode="edge"), np.array([1, 2, 3, 2, 1]) / 9, mode="valid")
     return float(grid[np.argmax(smooth - _INERTIA * ((grid - start) / 0.1) ** 2)])

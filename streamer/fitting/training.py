@@ -1,5 +1,6 @@
 """Trains the networks and logistics with scikit-learn."""
 
+import math
 import warnings
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -17,6 +18,7 @@ _MEMBERS = 4
 _UNITS = 32
 _PATIENCE = 3
 _MOST_EPOCHS = 20
+_LEAST_EXAMPLES = 10_000  # in an epoch: a small set is passed over several times
 _DIGITS = 4
 
 
@@ -54,7 +56,7 @@ def _epochs(names: Sequence[str], train: Examples, start: Network | None) -> Ite
             _load(model, start.members[seed])
         models.append(model)
     while True:
-        for model in models:
+        for model in models * min(10, math.ceil(_LEAST_EXAMPLES / len(train))):
             model.partial_fit(inputs, train.right, weights, classes=[False, True])
         yield Network(scaling=scaling, members=[_perceptron(model) for model in models])
 

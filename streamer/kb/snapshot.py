@@ -45,6 +45,10 @@ class Snapshot:
                 return self.entry(row)
         return None
 
+    def knows(self, name: Name) -> bool:
+        rows = self._owners(self.lexical.lookup("key", name.key)[:_NAMESAKES])
+        return any(other.key == name.key for row in rows for other in self.entry(row).names)
+
     def by_spelling(self, name: Name, count: int) -> list[int]:
         """Entities called exactly so, then those with a similar name, then those with these initials."""
         exact = self._owners(self.lexical.lookup("key", name.key)[:_NAMESAKES])

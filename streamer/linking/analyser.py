@@ -37,8 +37,13 @@ class Analyser:
         timed = stopwatch or Stopwatch()
         with timed("detect"):
             spans = _detect(documents, tagger)
+        return self.analyse_spans(documents, spans, timed)
+
+    def analyse_spans(
+        self, documents: Sequence[Document], spans: Sequence[Sequence[Span]], timed: Stopwatch
+    ) -> list[Analysis]:
         with timed("encode"):
-            chains = encode_chains(documents, spans, self._embedder, self._settings)
+            chains = encode_chains(documents, spans, self._embedder, self._settings, self._snapshot)
         with timed("search"):
             found = self._search([chain.evidence for of_document in chains for chain in of_document])
             return [self._match(document, own, found) for document, own in zip(documents, chains, strict=True)]

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from streamer.models.tagger import Span
+from streamer.names import name_of
 from streamer.vectors import Floats, Vectors
 
 
@@ -17,10 +18,16 @@ class Evidence:
 
     doc_id: str
     name: str
-    short: str  # an acronym that the document gave it, or empty
+    short: str  # an acronym or a synonym that the document gave it, or empty
     type: str | None
     vector: Vectors  # (dimension,), of the name, with its window if the settings ask for one
     context: Vectors  # (dimension,), of the passage where it first appears
+
+    @property
+    def key(self) -> str:
+        """Chains with one key are the same evidence. One that states a synonym is evidence of its own."""
+        name, short = name_of(self.name), name_of(self.short)
+        return name.key if short.is_acronym or len(short.key) < 5 else f"{name.key}={short.key}"
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -30,6 +37,7 @@ class Chain:
     surroundings: str  # the text on both sides of its first mention
     kind: Vectors | None  # of its type's name
     definition: Vectors | None  # of what the text says it is, as in 'Mercury, a bakery'
+    company: Vectors | None  # the mean of the names around it in the document
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -14,7 +14,6 @@ from streamer.linking.identity import NEAR, NEIGHBOURS, keys_of, same_chances
 from streamer.linking.linker import Rules
 from streamer.linking.paper_clusterers import CLUSTERERS
 from streamer.linking.ranking import longer_names
-from streamer.names import name_of
 from streamer.vectors import cosines
 
 _MOST_AVERAGED = 60  # names compared all with all; a larger tangle loses its weakest ties first
@@ -44,7 +43,7 @@ def _pairwise(chains: Sequence[Evidence], rules: Rules) -> list[int]:
     edges = sorted((-chance, *pair) for chance, pair in zip(chances, pairs, strict=True) if chance >= threshold)
     senses = DisjointSet(range(len(chains)))
     for _, a, b in edges:
-        if name_of(chains[a].name).key == name_of(chains[b].name).key:
+        if chains[a].key == chains[b].key:
             senses.merge(a, b)
     first = {at: min(members) for members in senses.subsets() for at in members}
     tangles = DisjointSet(sorted(set(first.values())))
@@ -75,7 +74,7 @@ def likely_pairs(chains: Sequence[Evidence]) -> list[tuple[int, int]]:
     firsts: dict[str, int] = {}
     documents: defaultdict[str, list[int]] = defaultdict(list)
     for at, chain in enumerate(chains):
-        firsts.setdefault(name_of(chain.name).key, at)
+        firsts.setdefault(chain.key, at)
         documents[chain.doc_id].append(at)
     distinct = np.array(list(firsts.values()))
     keyed: defaultdict[str, list[int]] = defaultdict(list)
@@ -87,7 +86,7 @@ def likely_pairs(chains: Sequence[Evidence]) -> list[tuple[int, int]]:
     for at, rows in enumerate(DenseIndex.exact(vectors[distinct]).search(vectors, NEIGHBOURS)):
         near = distinct[rows][cosines(vectors[distinct[rows]], vectors[at]) > NEAR].tolist()
         alike = [other for key in keys_of(chains[at]) for other in keyed[key][:NEIGHBOURS]]
-        pairs.update((at, other) for other in (*near, *alike, firsts[name_of(chains[at].name).key]))
+        pairs.update((at, other) for other in (*near, *alike, firsts[chains[at].key]))
     for own in documents.values():
         for at, longer in zip(own, longer_names([chains[at] for at in own]), strict=True):
             pairs.update((at, own[other]) for other in longer)

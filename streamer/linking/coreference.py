@@ -4,11 +4,11 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from streamer.models.tagger import Span
-from streamer.names import MAX_LENGTH, Name, name_of
+from streamer.names import MAX_LENGTH, Name, kind_of, name_of
 
-_PEOPLE = frozenset({"per", "person"})
 _OPENING = re.compile(r"\s?[(\[][\"\u201c]?$")
 _CODE = re.compile(r"[A-Z][A-Za-z]{0,3}[- ]?\d[\d,-]+[A-Za-z]?")  # as in "SC-48334"
 _PLURAL_ACRONYM = re.compile(r"(?<=[A-Z]{2})s$|(?<=[A-Z]\d{3})s$")
@@ -18,7 +18,7 @@ _LETTERS = re.compile(r"[^\W_]+")
 
 @dataclass
 class Group:
-    """`members` index the document's spans. `short` is the acronym by which some of them go."""
+    """`members` index the document's spans. `short` is an acronym or a synonym by which some of them go."""
 
     name: str
     members: list[int]
@@ -32,7 +32,7 @@ def apart(text: str, spans: Sequence[Span]) -> list[Group]:
 
 
 def corefer(text: str, spans: Sequence[Span]) -> list[Group]:
-    """Join equal spellings, acronyms with what they stand for, and surnames with the full name."""
+    """Join equal spellings, acronyms with what they stand for, surnames with the full name, and stated synonyms."""
     groups: dict[str, Group] = {}
     for single in apart(text, spans):
         singular = _PLURAL_ACRONYM.sub("", single.name)
@@ -47,25 +47,32 @@ def corefer(text: str, spans: Sequence[Span]) -> list[Group]:
         if not name_of(group.name).is_acronym:
             by_first_letter[group.name[:1].lower()].append(group)
     joined: dict[int, Group] = {}
-    for group in list(groups.values()):
-        name = name_of(group.name)
-        if full := next(filter(None, (_defined(text, spans[at], ends) for at in group.members)), None):
-            target = groups.setdefault(_identity(name_of(full)), Group(full, [], type=group.type))
-        elif name.is_acronym and (spelt_out := by_initials.get(name.key) or _contracted(group, by_first_letter)):
-            target = spelt_out
-        elif _is_person(group) and name.key in by_part:
-            target = by_part[name.key]
-        else:
-            continue
+
+    def join(group: Group, target: Group, short: str) -> None:
         while id(target) in joined:
             target = joined[id(target)]
         if target is not group:
             joined[id(group)] = target
-            target.members += group.members
-            target.short = target.short or (group.name if full or name.is_acronym else "")
-            group.members = []
+            target.members, group.members = sorted(target.members + group.members), []
+            target.short = target.short or short
+
+    for group in list(groups.values()):
+        name = name_of(group.name)
+        if full := next(filter(None, (_defined(text, spans[at], ends) for at in group.members)), None):
+            join(group, groups.setdefault(_identity(name_of(full)), Group(full, [], type=group.type)), group.name)
+        elif name.is_acronym and name.key in by_initials:
+            join(group, by_initials[name.key], group.name)
+        elif _is_person(group) and name.key in by_part:
+            join(group, by_part[name.key], "")
     for group in groups.values():
-        group.members.sort()
+        if group.members and (spelt_out := _contracted(group, by_first_letter)):
+            join(group, spelt_out, group.name)
+    owners = {at: group for group in groups.values() for at in group.members}
+    for at, (one, other) in enumerate(pairwise(spans)):
+        if _are_synonyms(text, one, other):
+            plain, rare = sorted((owners[at], owners[at + 1]), key=_rarity)
+            if rare.members:
+                join(rare, plain, rare.name)
     return sorted((group for group in groups.values() if group.members), key=lambda group: group.members[0])
 
 
@@ -89,20 +96,35 @@ def _is_phrase(group: Group) -> bool:
 
 def _contracted(short: Group, by_first_letter: Mapping[str, Sequence[Group]]) -> Group | None:
     """The one name of the same type that an undefined 'QTP' can be a contraction of: 'quetiapine'."""
-    if short.type is None or len(name_of(short.name).key) < 3:
+    if short.type is None or len(short.name) < 3 or not (short.name.isalpha() and name_of(short.name).is_acronym):
         return None
     fitting = [
         group
         for group in by_first_letter.get(short.name[0].lower(), ())[:_MOST_RIVALS]
         if group.type == short.type
+        and not group.short
         and not name_of(group.name).is_capitalised  # 'USA' is not 'Uppsala'
         and _abbreviated(short.name, group.name) == group.name
     ]
     return fitting[0] if len(fitting) == 1 else None
 
 
+def _are_synonyms(text: str, one: Span, other: Span) -> bool:
+    """'adrenaline (epinephrine)'. Between two proper names, brackets more often say where than what."""
+    if one.type is None or one.type != other.type or other.start != one.end + 2:
+        return False
+    bracketed = text[one.end : other.start] == " (" and text[other.end : other.end + 1] == ")"
+    return bracketed and not all(name_of(_spelling(text, span)).is_capitalised for span in (one, other))
+
+
+def _rarity(group: Group) -> tuple[bool, bool, int]:
+    """Of two synonyms, a formula, a code or a brand is less likely to be the usual name."""
+    name = name_of(group.name)
+    return name.is_acronym or any(map(str.isdigit, name.words)), name.is_capitalised, len(name.key)
+
+
 def _is_person(group: Group) -> bool:
-    return (group.type or "").casefold() in _PEOPLE
+    return kind_of(group.type) == "person"
 
 
 def _parts_of_person(group: Group) -> set[str]:

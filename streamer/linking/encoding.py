@@ -1,58 +1,93 @@
 """Turns the mentions of documents into chains with vectors."""
 
-import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
+import numpy as np
+
+from streamer.kb.snapshot import Snapshot
 from streamer.linking.chains import Chain, Evidence
 from streamer.linking.coreference import Group, apart, corefer
 from streamer.models.embedder import Embedder
 from streamer.models.tagger import Span
+from streamer.names import kind_of, name_of
 from streamer.records import Document
 from streamer.settings import Settings
-from streamer.vectors import Vectors
+from streamer.vectors import Vectors, quantise
 
-_PASSAGE = int(
-    os.environ.get("PASSAGE", 1500)
-)  # characters; the chains that begin in one passage share the vector of its opening
+_PASSAGE = 1500  # characters; the chains that begin in one passage share the vector of its opening
 _NEARBY = 100
-_DEFINITION = re.compile(r"(?:,| is| was) (an? [^,.;:()\n]{3,80})")
-_KINDS = {"per": "person", "loc": "place", "gpe": "place", "org": "organization"}
+_COMPANY = 6  # chains on each side
+_DEFINITION = re.compile(r", (an? [^,.;:()\n]{3,80})")
+
+
+@dataclass(frozen=True, slots=True)
+class _Draft:
+    """A chain's texts, before they are encoded."""
+
+    group: Group
+    spans: tuple[Span, ...]
+    wording: str
+    kind: str
+    passage: str
+    definition: str
+
+    @classmethod
+    def of(cls, document: Document, found: Sequence[Span], group: Group, window: int) -> "_Draft":
+        text, spans = document.text, tuple(found[at] for at in group.members)
+        wording = _wording(text, spans[0], group, window)
+        return cls(group, spans, wording, kind_of(group.type), _passage(text, spans[0]), _definition(text, spans))
 
 
 def encode_chains(
-    documents: Sequence[Document], spans: Sequence[Sequence[Span]], embedder: Embedder, settings: Settings
+    documents: Sequence[Document],
+    spans: Sequence[Sequence[Span]],
+    embedder: Embedder,
+    settings: Settings,
+    snapshot: Snapshot,
 ) -> list[tuple[Chain, ...]]:
     """The chains of each document. Every vector depends on its own text alone."""
     group = corefer if settings.coreference else apart
     drafts = [
-        [(document, tuple(found[at] for at in each.members), each) for each in group(document.text, found)]
+        [_Draft.of(document, found, _as_known(each, snapshot), settings.window) for each in group(document.text, found)]
         for document, found in zip(documents, spans, strict=True)
     ]
-    flat = [draft for of_document in drafts for draft in of_document]
-    names = [_wording(document.text, own[0], each, settings.window) for document, own, each in flat]
-    passages = [_passage(document.text, own[0]) for document, own, _ in flat]
-    definitions = [_definition(document.text, own) for document, own, _ in flat]
-    kinds = [_KINDS.get(kind, kind) for kind in ((each.type or "").casefold() for _, _, each in flat)]
+    flat = [draft for own in drafts for draft in own]
+    short = list(dict.fromkeys(text for draft in flat for text in (draft.wording, draft.kind)))
+    long = list(dict.fromkeys(text for draft in flat for text in (draft.passage, draft.definition) if text))
+    vectors: dict[str, Vectors] = dict(zip(short, embedder.embed_names(short), strict=True))
+    vectors.update(zip(long, embedder.embed(long), strict=True))
+    return [_chains(document, own, vectors) for document, own in zip(documents, drafts, strict=True)]
 
-    short_texts = list(dict.fromkeys([*names, *filter(None, kinds)]))
-    long_texts = list(dict.fromkeys([*passages, *filter(None, definitions)]))
-    vectors: dict[str, Vectors] = dict(zip(short_texts, embedder.embed_names(short_texts), strict=True))
-    vectors.update(zip(long_texts, embedder.embed(long_texts), strict=True))
 
-    chains = (
-        Chain(
-            Evidence(document.id, each.name, each.short, each.type, vectors[name], vectors[passage]),
-            own,
-            " ".join(_sides(document.text, own[0], _NEARBY)),
-            vectors[kind] if kind else None,
-            vectors[definition] if definition else None,
+def _as_known(group: Group, snapshot: Snapshot) -> Group:
+    """Of a name and its synonym or code, search by the one that the KB has. An acronym is too ambiguous for that."""
+    short = name_of(group.short)
+    telling = len(short.key) >= 5 and not (short.is_acronym and short.text.isalpha())
+    if telling and snapshot.knows(short) and not snapshot.knows(name_of(group.name)):
+        return replace(group, name=group.short, short=group.name)
+    return group
+
+
+def _chains(document: Document, drafts: Sequence[_Draft], vectors: Mapping[str, Vectors]) -> tuple[Chain, ...]:
+    names = np.array([vectors[draft.wording] for draft in drafts], dtype=np.float32)
+    chains = []
+    for at, draft in enumerate(drafts):
+        group, around = draft.group, names[max(0, at - _COMPANY) : at + _COMPANY + 1]
+        chains.append(
+            Chain(
+                Evidence(
+                    document.id, group.name, group.short, group.type, vectors[draft.wording], vectors[draft.passage]
+                ),
+                draft.spans,
+                surroundings=" ".join(_sides(document.text, draft.spans[0], _NEARBY)),
+                kind=vectors[draft.kind] if draft.kind else None,
+                definition=vectors[draft.definition] if draft.definition else None,
+                company=quantise(around.sum(axis=0) - names[at]) if len(around) > 1 else None,
+            )
         )
-        for (document, own, each), name, passage, definition, kind in zip(
-            flat, names, passages, definitions, kinds, strict=True
-        )
-    )
-    return [tuple(next(chains) for _ in of_document) for of_document in drafts]
+    return tuple(chains)
 
 
 def _sides(text: str, span: Span, width: int) -> tuple[str, str]:
@@ -74,4 +109,7 @@ def _passage(text: str, span: Span) -> str:
 
 
 def _definition(text: str, spans: Sequence[Span]) -> str:
+    """What the text says that a proper name is, as in 'Mercury, a bakery'. Other words have no namesakes to rule out."""
+    if not all(text[span.start].isupper() and text[span.start : span.end].replace(" ", "").isalpha() for span in spans):
+        return ""
     return next((match[1] for span in spans if (match := _DEFINITION.match(text, span.end))), "")

@@ -43,7 +43,7 @@ def affinities(pairs: Sequence[tuple[Profile, Profile]], rules: Rules) -> list[f
     compared = []
     for one, other in pairs:
         crossed = [(a, b) for a in one.exemplars for b in other.exemplars]
-        compared.append([(a, b) for a, b in crossed if name_of(a.name).key == name_of(b.name).key] or crossed)
+        compared.append([(a, b) for a, b in crossed if _share_a_name(a, b)] or crossed)
     chances = iter(same_chances([pair for own in compared for pair in own], rules).tolist())
     return [round(sum(next(chances) for _ in own) / len(own), 5) for own in compared]
 
@@ -64,6 +64,10 @@ def keys_of(chain: Evidence) -> list[str]:
     name = name_of(chain.name)
     initials = name.initials if len(name.words) > 2 else ""
     return list(dict.fromkeys(filter(None, (name.key, name_of(chain.short).key, initials))))
+
+
+def _share_a_name(one: Evidence, other: Evidence) -> bool:
+    return not set(one.key.split("=")).isdisjoint(other.key.split("="))
 
 
 def _brevity(chain: Evidence) -> tuple[int, str, str]:

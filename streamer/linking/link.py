@@ -13,7 +13,13 @@ from streamer.linking.ranking import RANK, rank_features
 from streamer.vectors import Floats
 
 KEPT = 10  # candidates from each KB that a decision keeps
-_SIGNALS = {name: RANK.index(name) for name in ("same_key", "name_cosine", "context_cosine", "learnt_count")}
+# In "Mercury, a bakery" the text says outright that it means another. Corpora have too few such cases to learn from.
+_UNRELATED = 0.12
+_CONTRADICTED = 0.02
+_SIGNALS = {
+    name: RANK.index(name)
+    for name in ("same_key", "name_cosine", "context_cosine", "definition_cosine", "learnt_count")
+}
 
 
 def link(offer: Offer, rules: Rules) -> list[Ranking]:
@@ -24,11 +30,11 @@ def link(offer: Offer, rules: Rules) -> list[Ranking]:
     """
     if rules.settings.decision == "logistic":
         return rank_by_cosine(offer, rules.settings.candidates)
-    tables = [table for analysis in offer.analyses for table in rank_features(analysis)]
-    if not tables:
-        return []
-    chances = iter(rules.linker.rank(np.vstack(tables), RANK).tolist())
+    features = rank_features(offer.analyses)
+    ceiling = np.where(features[:, RANK.index("definition_cosine")] < _UNRELATED, _CONTRADICTED, 1)
+    chances = iter(np.minimum(rules.linker.rank(features, RANK), ceiling).tolist())
     ids = [candidates.ids for analysis in offer.analyses for candidates in analysis.candidates]
+    tables = np.split(features, np.cumsum([len(own) for own in ids], dtype=int))[:-1]
     background = [_best((entity_id, next(chances)) for entity_id in own) for own in ids]
     doubtful = [not ranked or ranked[0][1] < rules.linker.link_threshold for ranked in background]
     neighbours = [near if wanted else () for near, wanted in zip(offer.neighbours, doubtful, strict=True)]

@@ -34,6 +34,7 @@ IN_DOCUMENT = (
     "context_cosine",
     "kind_cosine",
     "definition_cosine",
+    "company_cosine",
     "same_type",
     "short_is_name",
     "title_in_document",
@@ -143,8 +144,8 @@ class DocumentMatcher:
 
 def _by_meaning(chain: Chain, entries: Sequence[Entry]) -> Floats:
     wholes = np.stack([entry.vector for entry in entries])
-    columns = np.full((len(entries), 3), np.nan, dtype=np.float32)
-    for at, vector in enumerate((chain.evidence.context, chain.kind, chain.definition)):
+    columns = np.full((len(entries), 4), np.nan, dtype=np.float32)
+    for at, vector in enumerate((chain.evidence.context, chain.kind, chain.definition, chain.company)):
         if vector is not None:
             columns[:, at] = cosines(wholes, vector)
     columns[[not entry.entity.description for entry in entries]] = np.nan

@@ -1,34 +1,20 @@
 """What has changed in the background KB since its snapshot: added and removed entities, and learnt spellings."""
 
-from collections import Counter, defaultdict
+import itertools
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
-from rapidfuzz.distance import Indel
 
 from streamer.kb.entry import Entry
 from streamer.kb.live import LiveIndex
 from streamer.kb.snapshot import Snapshot
-from streamer.linking.chains import Analysis, Candidates, Chain
+from streamer.linking.chains import Analysis, Candidates, Chain, Evidence
+from streamer.linking.learnt import LearntNames, Spelling
 from streamer.linking.matching import DocumentMatcher, match_names
-from streamer.names import Name, name_of
+from streamer.names import name_of
 from streamer.settings import Settings
-from streamer.vectors import Floats, Vectors, cosines
-
-LEARNT = ("learnt_count", "learnt_share", "learnt_cosine", "learnt_edit", "learnt_short", "prior")
-_LEARNT_NEAR = 0.6
-_LEARNT_HITS = 5
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class Spelling:
-    """A name by which `documents` labelled documents called a background entity."""
-
-    entity_id: str
-    text: str
-    documents: int
-    vector: Vectors
 
 
 class Overlay:
@@ -50,20 +36,13 @@ class Overlay:
         for entity_id, entry in sorted(self.added.items()):
             for key in {entry.bare.key, *(name.key for name in entry.names)}:
                 self._named[key].append(entity_id)
-        self._uses: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        learnt: defaultdict[str, list[Spelling]] = defaultdict(list)
-        for spelling in spellings:
-            if found := self.find(spelling.entity_id):
-                learnt[found.entity.id].append(spelling)
-                self._uses[name_of(spelling.text).key][found.entity.id] += spelling.documents
-        self._learnt = {entity_id: _Learnt.of(own) for entity_id, own in learnt.items()}
-        self._added_index, self._learnt_index = (
-            LiveIndex[str](snapshot.dimension),
-            LiveIndex[str](snapshot.dimension),
+        current = ((self.find(spelling.entity_id), spelling) for spelling in spellings)
+        self._learnt = LearntNames(
+            [replace(each, entity_id=entry.entity.id) for entry, each in current if entry], snapshot
         )
+        self._added_index = LiveIndex[str](snapshot.dimension)
         by_entity = settings.retrieval == "dense"
         self._added_index.put({k: [e.vector] if by_entity else e.name_vectors for k, e in self.added.items()})
-        self._learnt_index.put({entity_id: own.vectors for entity_id, own in self._learnt.items()})
 
     def find(self, entity_id: str) -> Entry | None:
         """The background entity that this id, current or retired, stands for now."""
@@ -82,7 +61,7 @@ class Overlay:
 
     def extend(self, analyses: Sequence[Analysis]) -> list[Analysis]:
         """Bring the candidates from the snapshot up to date, and append the LEARNT features."""
-        offers = iter(self._offers([chain for analysis in analyses for chain in analysis.chains]))
+        offers = iter(self._offers([chain.evidence for analysis in analyses for chain in analysis.chains]))
         extended = []
         for analysis in analyses:
             matcher = DocumentMatcher(analysis.text, self.snapshot)
@@ -91,18 +70,17 @@ class Overlay:
             extended.append(replace(analysis, candidates=candidates))
         return extended
 
-    def _offers(self, chains: Sequence[Chain]) -> list[list[str]]:
-        if not chains or not (self.added or self._learnt):
-            return [[] for _ in chains]
-        vectors = np.stack([chain.evidence.vector for chain in chains])
-        added = self._added_index.search(vectors, self.settings.candidates)
-        learnt = self._learnt_index.search(vectors, _LEARNT_HITS, _LEARNT_NEAR)
-        offers = []
-        for chain, near_added, near_learnt in zip(chains, added, learnt, strict=True):
-            keys = [name_of(text).key for text in (chain.evidence.name, chain.evidence.short) if text]
-            exact = [each for key in keys for each in (*self._named.get(key, ()), *self._uses.get(key, ()))]
-            offers.append(list(dict.fromkeys([*exact, *near_added, *near_learnt])))
-        return offers
+    def _offers(self, chains: Sequence[Evidence]) -> list[list[str]]:
+        if not chains:
+            return []
+        near = self._added_index.search(np.stack([chain.vector for chain in chains]), self.settings.candidates)
+        named = [
+            [each for text in (c.name, c.short) for each in self._named.get(name_of(text).key, ())] for c in chains
+        ]
+        return [
+            list(dict.fromkeys(itertools.chain(*found)))
+            for found in zip(named, near, self._learnt.search(chains), strict=True)
+        ]
 
     def _extend(self, chain: Chain, found: Candidates, offers: Collection[str], matcher: DocumentMatcher) -> Candidates:
         kept = [at for at, each in enumerate(found.ids) if each not in self.retired and each not in self.added]
@@ -117,35 +95,4 @@ class Overlay:
                 [*titles, *more.titles],
                 np.vstack([features, more.features]),
             )
-        return Candidates(tuple(ids), tuple(titles), np.hstack([features, self._learnt_features(chain, name, ids)]))
-
-    def _learnt_features(self, chain: Chain, name: Name, ids: Sequence[str]) -> Floats:
-        features = np.full((len(ids), len(LEARNT)), 0 if self._learnt else np.nan, dtype=np.float32)
-        uses = self._uses.get(name.key, Counter())
-        short = self._uses.get(name_of(chain.evidence.short).key, Counter())
-        total = uses.total()
-        if not total:
-            features[:, LEARNT.index("learnt_share")] = np.nan
-        for at, entity_id in enumerate(ids):
-            if own := self._learnt.get(entity_id):
-                features[at] = (
-                    uses[entity_id],
-                    uses[entity_id] / total if total else np.nan,
-                    cosines(own.vectors, chain.evidence.vector).max(),
-                    max(Indel.normalized_similarity(name.key, key) for key in own.keys),
-                    short[entity_id],
-                    own.documents,
-                )
-        return features
-
-
-@dataclass(frozen=True, slots=True)
-class _Learnt:
-    keys: list[str]
-    vectors: Vectors
-    documents: int
-
-    @classmethod
-    def of(cls, spellings: Sequence[Spelling]) -> "_Learnt":
-        keys = [name_of(spelling.text).key for spelling in spellings]
-        return cls(keys, np.stack([s.vector for s in spellings]), sum(s.documents for s in spellings))
+        return Candidates(tuple(ids), tuple(titles), np.hstack([features, self._learnt.features(chain.evidence, ids)]))

@@ -74,8 +74,9 @@ class Redecider:
             mentions = tuple(Mention(start=row["start"], end=row["end"], type=row["type"]) for row in rows)
             documents.append(Document(id=doc_id, text=text, mentions=mentions))
         offer = self._newkb.offer(self._analyser.analyse(documents))
+        decisions = self._newkb.overrule(offer.chains, decide(offer, self._newkb.rules))
         return [
             SecondLook(row["id"], row["chain"], row["entity"], row["pinned"] is not None, decision)
-            for chain, decision in zip(offer.chains, decide(offer, self._newkb.rules), strict=True)
+            for chain, decision in zip(offer.chains, decisions, strict=True)
             for row in (stored[chain.evidence.doc_id, span.start, span.end] for span in chain.spans)
         ]

@@ -10,14 +10,13 @@ from streamer.linking.cluster import partition
 from streamer.linking.identity import affinities
 from streamer.linking.linker import Rules
 from streamer.linking.overlay import Overlay
-from streamer.names import name_of
 from streamer.newkb.index import NewKbIndex
 from streamer.store.database import Database, as_list
 from streamer.store.ledger import REPAIR, Ledger
 
 # Undoing a decision takes clearly more than making it did, or entities would flicker.
 _SPLIT_BELOW = 0.3  # times the threshold for joining
-_FOLD_MARGIN = 0.15
+_FOLD_FROM = 0.5  # the mean chance over all chains of the name
 _VOTERS = 40  # the latest mentions of a name, in each entity that has it
 
 
@@ -36,8 +35,8 @@ class Repair:
         """
         folded = set()
         for entity_id in sorted({each for key in keys for each in self._index.called(key)}):
-            target, chance = self._poll(name_of(self._index.profiles[entity_id].exemplars[0].name).key)
-            entry = self._overlay.find(target) if chance >= self._rules.linker.link_threshold + _FOLD_MARGIN else None
+            target, chance = self._poll(self._index.profiles[entity_id].exemplars[0].key)
+            entry = self._overlay.find(target) if chance >= _FOLD_FROM else None
             if entry and self._agrees(entity_id, target) and self.is_free(entity_id):
                 self._ledger.enrol(entry.entity)
                 self._ledger.merge(entity_id, entry.entity.id, "fold", REPAIR, round(chance, 4))
@@ -69,7 +68,7 @@ class Repair:
         query = "SELECT id FROM mentions WHERE entity = ? AND key IN (SELECT value FROM json_each(?))"
         split = set()
         for (entity_id, exemplars), parts in zip(groups.items(), cuts, strict=True):
-            keys = [{name_of(exemplars[at].name).key for at in part} for part in parts]
+            keys = [{exemplars[at].key for at in part} for part in parts]
             # Namesakes cannot be told apart by name, which is all that a split goes by.
             if len(parts) > 1 and sum(map(len, keys)) == len(set().union(*keys)) and self.is_free(entity_id):
                 members = [self._db.column(query, entity_id, as_list(own)) for own in keys]

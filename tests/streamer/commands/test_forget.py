@@ -5,7 +5,7 @@ from streamer.resources import Resources
 from tests.support import doc, entities, ids, stream, write_lines
 
 SECRET = doc(
-    "case-17", "[Wenzelgrat Xylander|PER] confided in [Zorvex Labs|ORG] about qwertzuiop. " * 40, note="asdfghjkl"
+    "case-17", "[Wenzelgrat Xylander|PER] confided in [Nordhavn Cargo|ORG] about qwertzuiop. " * 40, note="asdfghjkl"
 )
 TRACES = [b"wenzelgrat", b"xylander", b"qwertzuiop", b"asdfghjkl", b"case-17"]
 
@@ -18,17 +18,17 @@ def traces(folder, needles=TRACES):
 def test_no_file_holds_a_forgotten_document_and_a_replay_does_not_bring_it_back(workspace, tmp_path):
     broken = SECRET | {"mentions": [{"start": -1, "end": 2}]}
     earlier = SECRET | {"text": SECRET["text"] + " An earlier version."}
-    records = [*stream(10), earlier, broken, SECRET, doc("other", "[Zorvex Labs|ORG] grew."), *stream(30)[10:]]
+    records = [*stream(10), earlier, broken, SECRET, doc("other", "[Nordhavn Cargo|ORG] grew."), *stream(30)[10:]]
     workspace.ingest(write_lines(tmp_path / "in.jsonl", records))
     with workspace._folder.connect() as database:  # an open connection keeps the log file alive
         vector = Resources(workspace._folder, database).embedder.embed(["Wenzelgrat Xylander"]).tobytes()[:100]
         assert traces(tmp_path / "ws", [*TRACES, vector]) == [*TRACES, vector]
-        person, firm = ids(workspace, "Wenzelgrat Xylander")[0], ids(workspace, "Zorvex Labs")[0]
+        person, firm = ids(workspace, "Wenzelgrat Xylander")[0], ids(workspace, "Nordhavn Cargo")[0]
 
         workspace.forget("case-17")
         assert traces(tmp_path / "ws", [*TRACES, vector]) == []
     assert (entities(workspace)[person]["status"], entities(workspace)[person]["title"]) == ("removed", "")
-    assert (entities(workspace)[firm]["title"], entities(workspace)[firm]["mentions"]) == ("Zorvex Labs", 1)
+    assert (entities(workspace)[firm]["title"], entities(workspace)[firm]["mentions"]) == ("Nordhavn Cargo", 1)
 
     assert workspace.ingest(records).documents == 0
     assert traces(tmp_path / "ws") == []

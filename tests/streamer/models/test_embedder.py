@@ -39,7 +39,7 @@ def test_a_vector_depends_on_its_text_alone(runtime):
 
 
 def test_dot_products_are_exact_in_any_order():
-    vectors = quantise(np.random.default_rng(0).standard_t(3, (200, 384)).astype(np.float32))
+    vectors = quantise(np.random.default_rng(0).standard_t(5, (200, 384)).astype(np.float32))
     assert np.array_equal(cosines(vectors, vectors), cosines(vectors[:, ::-1], vectors[:, ::-1]))
     assert np.allclose(paired_cosines(vectors, vectors), 1, atol=0.02)
 
