@@ -1,39 +1,70 @@
-"""The job's HTTP endpoint."""
+"""The HTTP server of `serve` and `ingest --port`."""
 
+import ipaddress
+import os
 import socket
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-
-from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from pathlib import Path
 
 from jobs.metrics import Metrics
 from jobs.terminal import note
 from streamer.errors import InputError
+from streamer.store.folder import Folder
+
+_SHORTEST_TOKEN = 16
 
 
 @contextmanager
-def serving(port: int | None, metrics: Metrics) -> Iterator[None]:
-    """Serve on loopback, in a thread, while the block runs. Port 0 takes a free one."""
+def serving(
+    port: int | None,
+    metrics: Metrics,
+    workspace: Path = Path(),
+    *,
+    host: str = "127.0.0.1",
+    allow_host: Sequence[str] = (),
+) -> Iterator[str | None]:
+    """Serve in a thread while the block runs, and give the address. Port 0 takes a free one; None serves nothing."""
     if port is None:
-        yield
+        yield None
         return
     import uvicorn
-    from fastapi import FastAPI, Response
 
-    app = FastAPI(docs_url=None, redoc_url=None)
-    app.get("/metrics")(lambda: Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST))
-    app.get("/healthz")(lambda: {"status": "ok"})
+    from jobs.web.app import make_app
+
+    token = _token(host)
+    app = make_app(Folder(workspace.absolute()), metrics.registry, token, [host, *allow_host])
     try:
-        listener = socket.create_server(("127.0.0.1", port))
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
-        raise InputError(f"cannot listen on port {port}: {error.strerror}") from None
-    server = uvicorn.Server(uvicorn.Config(app, log_level="error"))
+        raise InputError(f"cannot listen on port {port} of {host}: {error.strerror}") from None
+    # Accepted sockets inherit it. Without it, every answer on a kept connection waits 40 ms for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    config = uvicorn.Config(app, log_level="error", server_header=False, ws="none", timeout_graceful_shutdown=2)
+    server = uvicorn.Server(config)
     thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
     thread.start()
-    note(f"Serving on http://127.0.0.1:{listener.getsockname()[1]}")
+    address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+    note(f"Serving on {address}")
     try:
-        yield
+        yield address
     finally:
         server.should_exit = True
         thread.join(5)
+
+
+def _token(host: str) -> str | None:
+    token = os.environ.get("STREAMER_TOKEN", "").strip()
+    if not token and not _is_loopback(host):
+        raise InputError(f"others can reach {host}, so it needs a token: set STREAMER_TOKEN to a long random text")
+    if token and (len(token) < _SHORTEST_TOKEN or not token.isascii()):
+        raise InputError(f"STREAMER_TOKEN has to be at least {_SHORTEST_TOKEN} ASCII characters long")
+    return token or None
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False

@@ -1,0 +1,91 @@
+"""The views that need no KB: totals, batches, documents and the change log."""
+
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from streamer.batches import BatchReport
+from streamer.curation.corrections import LARGEST
+from streamer.curation.shapes import DocumentLine, Page, Seen
+from streamer.curation.views import paged
+from streamer.store.database import Database
+from streamer.store.exports import select_rows
+from streamer.store.folder import Folder
+from streamer.store.ledger import last_seq
+from streamer.store.posted import count_queued
+from streamer.store.status import is_ingesting as is_ingesting
+
+_OPENING = 160
+
+
+class Totals(Seen):
+    ingesting: bool
+    documents: int
+    mentions: int
+    new_entities: int
+    batches: int
+    corrections: int
+    queued: int = Field(description="Posted documents that wait for an ingestion.")
+
+
+class BatchLine(BaseModel):
+    """Shares are of the batch's mentions, as first decided; null where there are none."""
+
+    batch: int
+    time: str
+    documents: int
+    mentions: int
+    seconds: float = Field(description="Spent on it, in all stages together.")
+    accuracy: float | None = Field(description="By the gold ids that came with the documents.")
+    estimated_accuracy: float | None = Field(description="The mean confidence.")
+    nil_rate: float | None
+    new_entities: int = Field(description="In the NEW-KB after this batch.")
+    repairs: int
+
+
+def totals(folder: Folder, database: Database) -> Totals:
+    row = database.rows(
+        """SELECT documents, mentions, entities AS new_entities,
+           (SELECT coalesce(max(number), 0) FROM batches) AS batches,
+           (SELECT coalesce(max(id), 0) FROM corrections) AS corrections FROM totals"""
+    )[0]
+    return Totals(**row, ingesting=is_ingesting(folder), queued=count_queued(folder), seq=last_seq(database))
+
+
+def batches(database: Database, cursor: int | None, limit: int) -> Page[BatchLine]:
+    query = "SELECT number, time, entities, report FROM batches WHERE number < ? ORDER BY number DESC LIMIT ?"
+    return paged(database, database.rows(query, cursor or LARGEST, limit + 1), limit, lambda row: _batch(*row))
+
+
+def documents(database: Database, cursor: int | None, limit: int) -> Page[DocumentLine]:
+    query = """SELECT key, id, time, batch, substr(text, 1, ?) AS opening FROM documents
+               WHERE key < ? ORDER BY key DESC LIMIT ?"""
+    rows = database.rows(query, _OPENING, cursor or LARGEST, limit + 1)
+    return paged(database, rows, limit, lambda row: DocumentLine(**row))
+
+
+def changes(database: Database, cursor: int | None, limit: int) -> Page[dict[str, Any]]:
+    rows = list(select_rows(database, "changes", "WHERE seq > ? ORDER BY seq LIMIT ?", cursor or 0, limit + 1))
+    more = rows[limit - 1]["seq"] if len(rows) > limit else None
+    return Page(items=rows[:limit], next=more, seq=last_seq(database))
+
+
+def _batch(number: int, time: str, entities: int, stored: str) -> BatchLine:
+    report = BatchReport.model_validate_json(stored)
+    gold = report.gold_kb + report.gold_nil + report.gold_new
+    return BatchLine(
+        batch=number,
+        time=time,
+        documents=report.documents,
+        mentions=report.mentions,
+        seconds=round(sum(report.seconds.values()), 4),
+        accuracy=_share(report.right_kb + report.right_nil + report.right_new, gold),
+        estimated_accuracy=_share(report.confidence, report.mentions),
+        nil_rate=_share(report.nil, report.mentions),
+        new_entities=entities,
+        repairs=report.repairs,
+    )
+
+
+def _share(part: float, whole: int) -> float | None:
+    return round(part / whole, 4) if whole else None

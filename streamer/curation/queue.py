@@ -1,0 +1,145 @@
+"""The review queue: yes-or-no questions, ordered by how many mentions the answer is expected to put right.
+
+The `doubts` table names the most doubtful groups, each being one entity's mentions of one name. Only those are looked
+at, so finding the next question takes no longer as the stream grows.
+"""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from streamer.cache import digest
+from streamer.curation import shapes
+from streamer.curation.act import is_new
+from streamer.curation.candidates import alternatives, are_apart
+from streamer.curation.corrections import Confirm, Correction, Merge, Reject, Relink, Separate, Split
+from streamer.curation.views import Views
+
+SHORTLIST = 40
+_SAMPLE = 16
+_EXAMPLES = 4
+_OPTIONS = 4
+_WORTH_ASKING = 0.02  # the least chance of a candidate
+# The part of a group's expected errors that a "no" mends by itself. Chosen on the dev split of pubmed.
+_UNLINKING = 0.5
+_REJECTING = 0.05
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """Are the mentions of `key` in `entity` right? With a `rival`: is all of `entity` that one?"""
+
+    expected: float
+    kind: Literal["link", "same", "entity"]
+    entity: str
+    key: str
+    rival: str | None = None
+
+    @property
+    def id(self) -> str:
+        return digest(self.entity, self.rival or self.key)[:12]
+
+
+class Queue:
+    def __init__(self, views: Views) -> None:
+        self._views = views
+        self._db = views.db
+
+    def doubts(self, skip: Collection[str] = (), shortlist: int = SHORTLIST) -> list[Doubt]:
+        """The most rewarding first."""
+        query = "SELECT entity, key, errors FROM doubts ORDER BY errors DESC LIMIT ?"
+        found: dict[str, Doubt] = {}
+        for group in self._db.rows(query, shortlist + len(skip)):
+            for doubt in self._about(*group):
+                if doubt.id not in skip:
+                    found.setdefault(doubt.id, doubt)
+        return sorted(found.values(), key=lambda doubt: -doubt.expected)
+
+    def question(self, doubt: Doubt) -> shapes.Question:
+        entity_id, rival = doubt.entity, doubt.rival
+        sample = self._sample(entity_id, doubt.key)
+        some = {"mention_ids": sample[:1], "alike": True}
+        whole = rival is not None or doubt.kind == "entity"
+        reject = Reject(entity=entity_id) if whole else Reject(**some)
+        yes: Correction
+        no: Correction
+        if rival:
+            # The larger of two new entities keeps its id.
+            source, target = sorted((entity_id, rival), key=lambda each: (not is_new(each), self._size(each)))
+            yes, no = Merge(source=source, target=target), Separate(source=entity_id, target=rival)
+        elif whole:
+            yes, no = Confirm(entity=entity_id), reject
+        else:
+            yes, no = Confirm(**some), Split(entity=entity_id, **some)
+        chances = {each: p for each, p in self._rivals(entity_id, sample).items() if each != rival}
+        options = [
+            shapes.Option(
+                entity=card,
+                chance=chances[each],
+                correction=Merge(source=entity_id, target=each) if whole else Relink(target=each, **some),
+            )
+            for each, card in self._views.cards(list(chances)[:_OPTIONS]).items()
+        ]
+        return shapes.Question(
+            id=doubt.id,
+            kind=doubt.kind,
+            subject=self._side(entity_id) if whole else self._group(entity_id, doubt.key, sample),
+            other=self._side(rival) if rival else None if whole else self._side(entity_id, without=doubt.key),
+            linked=not whole,
+            expected=round(doubt.expected, 2),
+            yes=yes,
+            no=no,
+            reject=reject,
+            options=options,
+        )
+
+    def _about(self, entity_id: str, key: str, errors: float) -> Iterator[Doubt]:
+        if not is_new(entity_id):
+            yield Doubt(_UNLINKING * errors, "link", entity_id, key)
+            return
+        size = self._size(entity_id)
+        if 2 * self._count(entity_id, key) < size:
+            yield Doubt(_UNLINKING * errors, "same", entity_id, key)
+            return
+        for rival, chance in list(self._rivals(entity_id, self._sample(entity_id, key)).items())[:2]:
+            if is_new(rival):
+                yield Doubt(chance * min(size, self._size(rival)), "same", entity_id, key, rival)
+            else:
+                yield Doubt(chance * size, "link", entity_id, key, rival)
+        yield Doubt(_REJECTING * errors, "entity", entity_id, key)
+
+    def _rivals(self, entity_id: str, sample: list[int]) -> dict[str, float]:
+        return {
+            each: chance
+            for each, chance in alternatives(self._db, sample).items()
+            if each != entity_id and chance >= _WORTH_ASKING and each not in self._views.overlay.retired
+            if not are_apart(self._db, entity_id, each)
+        }
+
+    def _sample(self, entity_id: str, key: str) -> list[int]:
+        query = "SELECT id FROM mentions WHERE entity = ? AND key = ? ORDER BY id DESC LIMIT ?"
+        return self._db.column(query, entity_id, key, _SAMPLE)
+
+    def _size(self, entity_id: str) -> int:
+        return self._db.value("SELECT mentions FROM entities WHERE id = ?", entity_id) or 0
+
+    def _count(self, entity_id: str, key: str) -> int:
+        return int(self._db.value("SELECT total(mentions) FROM spellings WHERE entity = ? AND key = ?", entity_id, key))
+
+    def _group(self, entity_id: str, key: str, sample: list[int]) -> shapes.Side:
+        name = self._db.value("SELECT name FROM chains WHERE id = (SELECT chain FROM mentions WHERE id = ?)", sample[0])
+        card = self._views.follow(entity_id)[0]
+        return shapes.Side(name=name, entity=card, mentions=self._count(entity_id, key), examples=self._varied(sample))
+
+    def _side(self, entity_id: str, without: str | None = None) -> shapes.Side:
+        card = self._views.follow(entity_id)[0]
+        query = "SELECT key FROM spellings WHERE entity = ? AND key IS NOT ? ORDER BY mentions DESC LIMIT 2"
+        sample = [each for key in self._db.column(query, card.id, without) for each in self._sample(card.id, key)]
+        count = card.mentions - (self._count(card.id, without) if without else 0)
+        return shapes.Side(name=card.title, entity=card, mentions=count, examples=self._varied(sample))
+
+    def _varied(self, sample: list[int]) -> list[shapes.Snippet]:
+        """The first mention of each document, which tends to introduce the name, before any second one."""
+        documents = {each: self._db.value("SELECT document FROM mentions WHERE id = ?", each) for each in sample}
+        firsts = {document: each for each, document in documents.items()}
+        return self._views.snippets(list(dict.fromkeys([*firsts.values(), *sample]))[:_EXAMPLES])
