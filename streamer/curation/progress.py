@@ -13,7 +13,7 @@ from streamer.store.exports import select_rows
 from streamer.store.folder import Folder
 from streamer.store.ledger import last_seq
 from streamer.store.posted import count_queued
-from streamer.store.status import is_ingesting as is_ingesting
+from streamer.store.status import is_ingesting
 
 _OPENING = 160
 

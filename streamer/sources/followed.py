@@ -23,6 +23,7 @@ from streamer.sources.live import Arrival, Arrivals
 logger = logging.getLogger(__name__)
 
 _SCAN_SECONDS = 0.25
+_SCAN_SHARE = 0.1  # of the time, at most: a large folder is scanned less often
 _SETTLED_SECONDS = 2  # without a write, before a file that can only be read whole counts as finished
 _CLOSED_SECONDS = 600  # without a write, before half a line counts as a bad record
 _KEPT_SECONDS = 60  # the position of a file that has gone, for its rotated copy to take over
@@ -59,7 +60,7 @@ class FollowedFeed:
         while True:
             began = time.monotonic()
             files = self._list()
-            pause = max(_SCAN_SECONDS, 10 * (time.monotonic() - began))  # a large folder is scanned less often
+            pause = max(_SCAN_SECONDS, (time.monotonic() - began) / _SCAN_SHARE)
             unvisited = False
             for file, stat in files:
                 if self._finished.get(file.name) != _stamp(stat):

@@ -20,7 +20,7 @@ def read_status(folder: Folder) -> dict[str, Any]:
         count = {name: database.value(f"SELECT count(*) FROM {name}") for name in _COUNTED}
         return {
             "format": FORMAT,
-            "ingesting": _is_ingesting(folder),
+            "ingesting": is_ingesting(folder),
             "documents": count["documents"],
             "mentions": count["mentions"],
             "linked_kb": linked.get("kb", 0),
@@ -40,7 +40,7 @@ def read_status(folder: Folder) -> dict[str, Any]:
         }
 
 
-def _is_ingesting(folder: Folder) -> bool:
+def is_ingesting(folder: Folder) -> bool:
     try:
         with folder.lock("ingest").acquire(timeout=0):
             return False

@@ -1,0 +1,132 @@
+import gzip
+import json
+import os
+import shutil
+
+import pytest
+
+from streamer.readers import ReadOptions, limits
+from streamer.sources import followed
+from streamer.sources.followed import FollowedFeed
+
+
+@pytest.fixture(autouse=True)
+def without_pauses(monkeypatch):
+    monkeypatch.setattr(followed, "_SCAN_SECONDS", 0)
+    monkeypatch.setattr(followed, "_SCAN_SHARE", float("inf"))
+
+
+@pytest.fixture
+def feed(tmp_path):
+    return append(tmp_path / "feed.jsonl", "a", "b")
+
+
+def append(path, *ids, raw=""):
+    with path.open("a") as file:
+        file.write("".join(json.dumps({"id": each, "text": "Oslo"}) + "\n" for each in ids) + raw)
+    return path
+
+
+def aged(path, seconds=60):
+    os.utime(path, (path.stat().st_mtime - seconds,) * 2)
+    return path
+
+
+def follow(reader, path, **options):
+    return reader.start(FollowedFeed(path, ReadOptions()), **options)
+
+
+def renamed(path):
+    aged(path.rename(f"{path}.1"), 1)
+
+
+def copied_and_truncated(path):
+    shutil.copy(path, f"{path}-20260131")
+    path.write_text("")
+
+
+def packed(path):
+    path.with_name(f"{path.name}.1.gz").write_bytes(gzip.compress(path.read_bytes()))
+    aged(path.with_name(f"{path.name}.1.gz"))
+    path.unlink()
+
+
+@pytest.mark.parametrize("restart", [False, True])
+@pytest.mark.parametrize("whole_folder", [False, True])
+@pytest.mark.parametrize("rotate", [renamed, copied_and_truncated, packed])
+def test_rotation_loses_and_repeats_nothing(reader, feed, rotate, whole_folder, restart):
+    path = feed.parent if whole_folder else feed
+    assert follow(reader, path).take() == ["a", "b"]
+    rotate(append(feed, "c"))
+    append(feed, "d", "e", "f", "g")
+    assert (follow(reader, path) if restart else reader).take() == ["c", "d", "e", "f", "g"]
+    assert follow(reader, path).take() == []
+
+
+def test_it_resumes_after_the_last_committed_batch(reader, feed):
+    follow(reader, append(feed, "c", "d", "e"), size=2)
+    assert reader.commit(next(reader.batches)) == ["a", "b"]
+    next(reader.batches)
+    assert follow(reader, feed).take() == ["c", "d", "e"]
+
+
+def test_half_a_line_waits_for_its_rest(reader, feed):
+    assert follow(reader, append(feed, raw='{"id": "c", "te')).take() == ["a", "b"]
+    append(feed, raw='xt": "Lima"}')
+    assert reader.take() == ["c"]
+    append(feed, raw='\n\nnot json\n{"id": "d"')
+    assert reader.take() == ["bad:5"]
+    aged(feed, 3600)
+    assert reader.take() == ["bad:6"]
+
+
+def test_a_file_rewritten_under_the_same_first_line_is_read_again(reader, feed):
+    follow(reader, feed).take()
+    feed.write_text("")
+    append(feed, "a", "x", "y")
+    assert reader.take() == ["a", "x", "y"]
+
+
+def test_a_line_that_is_too_long_costs_only_itself(reader, feed, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_RECORD", 1000)
+    append(feed, "x" * 200_000)
+    assert follow(reader, feed).take() == ["a", "b", "bad:3"]
+    assert follow(reader, append(feed, "c")).take() == ["c"]
+
+
+def test_other_formats_are_read_once_they_have_settled(reader, tmp_path, monkeypatch):
+    monkeypatch.setattr(followed, "_SETTLED_SECONDS", 30)
+    table = tmp_path / "news.csv"
+    table.write_text("id,text\nr1,Oslo\nr2,Lima\nr3,Bergen\n")
+    aged(append(tmp_path / "coming.jsonl.part", "early"))
+    assert follow(reader, tmp_path, size=2).take() == []
+    aged(table)
+    assert reader.commit(next(filter(None, reader.batches))) == ["r1", "r2"]
+    assert follow(reader, tmp_path).take() == ["r3"]
+    (tmp_path / "broken.jsonl.gz").write_text("not packed")
+    aged(tmp_path / "broken.jsonl.gz")
+    assert reader.take() == ["bad:1"]
+
+
+def test_files_that_begin_alike_are_each_read_and_gone_ones_are_not_remembered(reader, tmp_path, monkeypatch):
+    monkeypatch.setattr(followed, "_KEPT_SECONDS", 0)
+    follow(reader, tmp_path)
+    for name in ("one.jsonl", "two.jsonl"):
+        append(tmp_path / name, "a")
+        assert reader.take() == ["a"]
+    (tmp_path / "one.jsonl").unlink()
+    reader.take()
+    assert len(reader.positions) == 1
+
+
+def test_the_backlog_shows_without_any_reading(reader, feed):
+    follow(reader, append(feed, *map(str, range(1000, 2000)))).take()
+    assert reader.source.backlog() == 0
+    append(feed, *map(str, range(2000, 2500)))
+    assert reader.source.backlog() == pytest.approx(500, rel=0.05)
+
+
+def test_a_batch_closes_by_size_or_by_age(reader, feed):
+    assert follow(reader, append(feed, "c"), size=2, seconds=3600).take() == ["a", "b"]
+    follow(reader, feed, size=2, seconds=0.2)
+    assert reader.commit(next(filter(None, reader.batches))) == ["c"]
