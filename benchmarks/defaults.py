@@ -17,7 +17,7 @@ from benchmarks.streams import STREAMS, Stream
 from streamer.fitting.confidence import calibrate, judge
 from streamer.fitting.examples import Examples, identity_examples, rank_examples, stream_examples
 from streamer.fitting.labelled import Labelled, chains_of, lessons_of, taught
-from streamer.fitting.thresholds import LINK_GRID, SAME_GRID, Trial, choose
+from streamer.fitting.thresholds import LINK_GRID, LINK_START, SAME_GRID, Trial, choose
 from streamer.fitting.training import train_network
 from streamer.kb.entry import Entry
 from streamer.kb.snapshot import Snapshot
@@ -82,7 +82,7 @@ def make_linker(streams: Sequence[Stream], empty: Snapshot) -> Linker:
     linker = Linker(
         rank=train_network(RANK, Examples.join(ranks), Examples.join(rank_dev)),
         same=train_network(IDENTITY, Examples.join(pairs), Examples.join(pair_dev)),
-        link_threshold=0.3,
+        link_threshold=LINK_START,
         same_threshold=0.5,
         kb_confidence=Logistic(weights=[1, 0], bias=0),
         new_confidence=Logistic(weights=[0, 0, 0, 0], bias=0),

@@ -40,6 +40,7 @@ def learn(
     from streamer.models.prepare import locate
     from streamer.opening import open_workspace
     from streamer.readers import read_labelled
+    from streamer.store.folder import check_lasting
 
     options = read_options(column, read)
     training, held_out = read_labelled(train, options), read_labelled(dev, options) if dev else []
@@ -47,8 +48,10 @@ def learn(
         raise InputError(f"no mention in {train} has a type, so there is nothing to learn")
     if model:
         locate(model)
+    check_lasting(workspace)
     folder, _ = open_workspace(workspace, kb, setting_changes(config), options)
     metrics = Metrics()
+    metrics.readings.folder = folder
     with ExitStack() as stack:
         stack.enter_context(serving(port, metrics, workspace, host=host, allow_host=allow_host or ()))
         from streamer.teaching import Trainer, teach, train_here

@@ -13,7 +13,7 @@ from streamer.fitting.confidence import calibrate, judge
 from streamer.fitting.examples import identity_examples, rank_examples, stream_examples
 from streamer.fitting.labelled import Labelled, label, lessons_of, taught
 from streamer.fitting.paper import fit_clusterer, fit_nil_predictor
-from streamer.fitting.thresholds import LINK_GRID, SAME_GRID, Trial, choose
+from streamer.fitting.thresholds import LINK_GRID, LINK_START, SAME_GRID, Trial, choose
 from streamer.fitting.training import train_network
 from streamer.linking.analyser import Analyser
 from streamer.linking.identity import IDENTITY
@@ -99,7 +99,7 @@ def fit_linker(
     progress("Fitting", 2, _STEPS)
     if settings.decision == "network":
         trial = Trial(dev, informed, Rules(settings, linker, lexicon))
-        linker.link_threshold = choose(LINK_GRID, trial.by_link_threshold(), linker.link_threshold)
+        linker.link_threshold = choose(LINK_GRID, trial.by_link_threshold(), LINK_START)
         linker.same_threshold = choose(SAME_GRID, trial.by_same_threshold(linker.link_threshold), linker.same_threshold)
     progress("Fitting", 3, _STEPS)
     judged = judge(dev, informed, Rules(settings, linker, lexicon))

@@ -15,6 +15,7 @@ from streamer.records import NEW_PREFIX
 from streamer.scoring.strict import strictly_right
 
 LINK_GRID = np.arange(2, 26) / 40
+LINK_START = 0.3
 SAME_GRID = np.arange(3, 8) / 10
 # A known entity taken for a new one leaves a duplicate that goes on attracting mentions.
 _DUPLICATE_COST = 0.5
