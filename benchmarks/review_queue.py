@@ -1,6 +1,6 @@
 """How many errors do answers to the review queue remove? The answers come from gold labels.
 
-    python -m benchmarks.review_queue WORKSPACE [--answers 100] [--seeds 5]
+    python -m benchmarks.review_queue WORKSPACE [--answers 100] [--seeds 5] [--yes-no]
 
 WORKSPACE has ingested documents whose mentions carry gold ids. Every run works on a copy of it.
 """
@@ -11,7 +11,9 @@ import random
 import shutil
 import tempfile
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import closing
+from itertools import islice
 from pathlib import Path
 from statistics import mean
 
@@ -27,9 +29,13 @@ from streamer.writer import Writer
 
 
 class Oracle:
-    """Says yes or no, by the commonest gold id on each side. It uses none of the page's other answers."""
+    """Says yes or no by the commonest gold id on each side; with `options`, it may pick another listed candidate.
 
-    def __init__(self, writer: Writer) -> None:
+    It never searches for an entity that the question does not show.
+    """
+
+    def __init__(self, writer: Writer, options: bool) -> None:
+        self._options = options
         self.db = writer.desk.db
         self.overlay = writer.desk.newkb.overlay
         self._kb = set(
@@ -46,13 +52,15 @@ class Oracle:
     def answer(self, doubt: Doubt) -> Correction | None:
         """None where neither answer is true: the mentions name a background entity that was not offered."""
         question = self.queue().question(doubt)
+        gold = self._gold(doubt.entity, "key = ?", doubt.key) if question.linked else self._gold(doubt.entity)
+        if question.other and gold == self._identity(question.other.entity.id, doubt.key if question.linked else ""):
+            return question.yes
+        for option in question.options if self._options else ():
+            if gold == self._identity(option.entity.id):
+                return option.correction
         if doubt.kind == "entity":
-            return None if self._gold(doubt.entity) in self._kb else question.yes
-        if doubt.rival:
-            same = self._gold(doubt.entity) == self._identity(doubt.rival)
-        else:
-            same = self._gold(doubt.entity, "key = ?", doubt.key) == self._identity(doubt.entity, doubt.key)
-        return question.yes if same else question.no
+            return None if gold in self._kb else question.yes
+        return question.no
 
     def _identity(self, entity_id: str, without: str = "") -> str | None:
         return self._gold(entity_id, "key != ?", without) if entity_id.startswith(NEW_PREFIX) else entity_id
@@ -62,19 +70,28 @@ class Oracle:
         return Counter(gold).most_common(1)[0][0] if gold else None
 
 
-def review(workspace: Path, answers: int, seed: int | None) -> tuple[int, int]:
-    """The errors before and after. With a seed, each question is drawn at random from all that are open."""
-    draw, asked = random.Random(seed), set[str]()
+def in_order(oracle: Oracle, skipped: set[str]) -> Iterator[Doubt]:
+    while doubts := oracle.queue().doubts(skipped):
+        yield doubts[0]
+
+
+def at_random(oracle: Oracle, seed: int) -> Iterator[Doubt]:
+    """The whole queue shuffled, without the questions that an earlier answer has settled."""
+    doubts = oracle.queue().doubts(shortlist=LARGEST)
+    random.Random(seed).shuffle(doubts)
+    return (doubt for doubt in doubts if oracle.queue().is_open(doubt))
+
+
+def review(workspace: Path, answers: int, options: bool, seed: int | None) -> tuple[int, int]:
+    """The errors before and after. With a seed, the questions come in random order."""
+    asked: set[str] = set()
     with tempfile.TemporaryDirectory() as scratch:
         folder = Folder(shutil.copytree(workspace, Path(scratch, "copy")))
         with Writer.open(folder, wait=0) as writer, closing(Inbox.open(folder)) as inbox:
-            oracle = Oracle(writer)
+            oracle = Oracle(writer, options)
             before = oracle.errors()
-            for _ in range(answers):
-                doubts = oracle.queue().doubts(asked) if seed is None else oracle.queue().doubts(asked, LARGEST // 2)
-                if not doubts:
-                    break
-                doubt = doubts[0] if seed is None else draw.choice(doubts)
+            doubts = in_order(oracle, asked) if seed is None else at_random(oracle, seed)
+            for doubt in islice(doubts, answers):
                 if correction := oracle.answer(doubt):
                     inbox.send(Correct.kind, Correct(correction=correction).model_dump_json(), "oracle")
                     writer.apply_inbox()
@@ -88,11 +105,15 @@ def main() -> None:
     parser.add_argument("workspace", type=Path)
     parser.add_argument("--answers", type=int, default=100)
     parser.add_argument("--seeds", type=int, default=5, help="runs in random order")
+    parser.add_argument("--yes-no", action="store_true", help="never pick one of the other listed candidates")
     options = parser.parse_args()
-    before, after = review(options.workspace, options.answers, None)
-    at_random = [before - review(options.workspace, options.answers, seed)[1] for seed in range(options.seeds)]
+    before, after = review(options.workspace, options.answers, not options.yes_no, None)
+    shuffled = [
+        before - review(options.workspace, options.answers, not options.yes_no, seed)[1]
+        for seed in range(options.seeds)
+    ]
     result = {"errors": before, "removed": before - after, "percent": round(100 * (before - after) / max(1, before), 1)}
-    print(json.dumps(result | {"at_random": at_random, "mean_at_random": mean(at_random) if at_random else None}))
+    print(json.dumps(result | {"at_random": shuffled, "mean_at_random": mean(shuffled) if shuffled else None}))
 
 
 if __name__ == "__main__":

@@ -31,9 +31,7 @@ def main(data: Path, output: Path, wanted: list[str]) -> None:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(RUN.dump_json(run))
     for folder in sorted({path.parent for path in output.glob("*/*.json")}):
-        summaries = summarise_runs(
-            [RUN.validate_json(path.read_bytes()) for path in sorted(folder.glob("*.json"))]
-        )
+        summaries = summarise_runs([RUN.validate_json(path.read_bytes()) for path in sorted(folder.glob("*.json"))])
         (folder / "report.html").write_text(as_html(summaries, title=folder.name), encoding="utf-8")
         for row in summaries:
             print(

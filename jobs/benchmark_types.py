@@ -18,18 +18,14 @@ _METHOD_HELP = (
 
 
 def benchmark_types(
-    data_dir: Annotated[
-        Path, typer.Argument(help="A folder with a train and a test file, such as train.conll.")
-    ],
+    data_dir: Annotated[Path, typer.Argument(help="A folder with a train and a test file, such as train.conll.")],
     first: Annotated[int, typer.Option(metavar="A", help="Types in the first task.")],
     step: Annotated[int, typer.Option(metavar="B", help="Types in each later task.")],
     method: Annotated[list[str] | None, typer.Option(metavar="NAME", help=_METHOD_HELP)] = None,
     model: Annotated[
         str, typer.Option(metavar="NAME", help="A Hugging Face encoder, by name or folder.")
     ] = "sentence-transformers/all-MiniLM-L6-v2",
-    seed: Annotated[
-        list[int] | None, typer.Option(metavar="N", min=0, max=2**32, help="Repeat to average.")
-    ] = None,
+    seed: Annotated[list[int] | None, typer.Option(metavar="N", min=0, max=2**32, help="Repeat to average.")] = None,
     epochs: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="For each task; by default 3 to 8, by its size.")
     ] = None,

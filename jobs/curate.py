@@ -48,8 +48,10 @@ def serve(
     from jobs.server import serving
     from streamer.store.folder import Folder
 
-    Folder(workspace).connect().close()
-    with suppress(KeyboardInterrupt), serving(port, Metrics(), workspace, host=host, allow_host=allow_host or ()):
+    metrics = Metrics()
+    metrics.readings.folder = Folder(workspace.absolute())
+    metrics.readings.folder.connect().close()
+    with suppress(KeyboardInterrupt), serving(port, metrics, workspace, host=host, allow_host=allow_host or ()):
         threading.Event().wait()
 
 

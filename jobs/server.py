@@ -20,7 +20,7 @@ _SHORTEST_TOKEN = 16
 def serving(
     port: int | None,
     metrics: Metrics,
-    workspace: Path = Path(),
+    workspace: Path,
     *,
     host: str = "127.0.0.1",
     allow_host: Sequence[str] = (),

@@ -1,5 +1,6 @@
 """One correction as it is carried out. It pins what it decides, and notes how things stood, for undo."""
 
+import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
@@ -89,9 +90,9 @@ class Act:
         return entity_id
 
     def place(
-        self, mention_ids: Sequence[int], target: str | None, overruled: str | None = None, confidence: float = 1.0
+        self, mention_ids: Sequence[int], target: str | None, overruled: Sequence[str] = (), confidence: float = 1.0
     ) -> None:
-        """Pin mentions to `target`. One that moves overrules the entity that it leaves; one that stays, `overruled`.
+        """Pin mentions to `target`. That overrules the entities which they leave, and those in `overruled`.
 
         A new entity that loses its last mention leads to `target` from then on.
         """
@@ -105,11 +106,11 @@ class Act:
             (self.id, listed),
         )
         self.db.execute("UPDATE corrections SET mentions = mentions + ? WHERE id = ?", (noted.rowcount, self.id))
-        self.db.execute(
-            f"""UPDATE mentions SET pinned = ?,
-                overruled = iif(entity IS ?, coalesce(?, overruled), coalesce(entity, '')) WHERE id {AMONG}""",
-            (self.id, target, overruled, listed),
-        )
+        groups = f"SELECT entity, overruled, json_group_array(id) FROM mentions WHERE id {AMONG} GROUP BY 1, 2"
+        for source, earlier, alike in self.db.rows(groups, listed):
+            wrong = sorted({*json.loads(earlier or "[]"), *overruled, source or ""} - {target or ""})
+            query = f"UPDATE mentions SET pinned = ?, overruled = ? WHERE id {AMONG}"
+            self.db.execute(query, (self.id, as_list(wrong) if wrong else None, alike))
         self.ledger.settle(mention_ids, target, self.kind, self.author, confidence)
         self._retire(filter(is_new, sources), target)
 

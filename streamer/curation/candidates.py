@@ -8,7 +8,7 @@ from streamer.curation.act import AMONG
 from streamer.store.database import Database, as_list
 from streamer.store.ledger import LIVE, resolve
 
-_FAINT = 0.005
+_FAINT = 0.001
 
 
 def alternatives(database: Database, mention_ids: Sequence[int]) -> dict[str, float]:

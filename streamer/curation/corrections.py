@@ -84,7 +84,7 @@ class Split(_OfMentions):
         target = act.issue()
         act.concerns(source, target)
         act.place(leaving, target)
-        act.place(staying, source, overruled=target)
+        act.place(staying, source, overruled=[target])
 
     def _part(self, act: Act, source: str) -> list[int]:
         held = self.chosen(act)
@@ -126,7 +126,7 @@ class Reject(_OfMentions):
         if self.entity and not is_new(self.entity):
             raise InputError(f"{self.entity} is a background entity; reject its mentions, or use `streamer kb remove`")
         act.concerns(next(iter(held)), None)
-        act.place([each for own in held.values() for each in own], None, overruled="")
+        act.place([each for own in held.values() for each in own], None)
 
 
 class Confirm(_OfMentions):
@@ -160,7 +160,8 @@ class Separate(_Correction):
         for one, other in ((source, target), (target, source)):
             if is_new(one):
                 own = act.ledger.mentions_of(one)
-                act.place(own, one, overruled=other, confidence=_outside_kb(act, one, own))
+                vouched = act.db.value("SELECT min(iif(pinned, confidence, 0)) FROM mentions WHERE entity = ?", one)
+                act.place(own, one, [other], max(vouched, _outside_kb(act, one, own)))
 
 
 class Rename(_Correction):

@@ -4,9 +4,11 @@ A precedent overrules the linker outright, unless there is a sign of a namesake.
 so it follows a document's new version, and goes with an undo or with the document.
 """
 
+import json
 import sqlite3
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -47,6 +49,10 @@ class _Sense:
     rows: Sequence[sqlite3.Row]
     contexts: Vectors
 
+    @cached_property
+    def overruled(self) -> set[str]:
+        return {each for listed in {row["overruled"] for row in self.rows} for each in json.loads(listed or "[]")}
+
     def fits(self, chain: Evidence) -> list[float]:
         clashes = [self.entity_id is not None and _clash(row["type"], chain.type) for row in self.rows]
         return list((cosines(self.contexts, chain.context) - _OTHER_TYPE * np.array(clashes)).tolist())
@@ -72,7 +78,7 @@ class Precedents:
 
     def _judge(self, chain: Evidence, decision: Decision, senses: Sequence[_Sense]) -> Decision:
         chosen, decided = decision.entity_id, {sense.entity_id for sense in senses} - {None}
-        overruled = {row["overruled"] for sense in senses for row in sense.rows} - {None}
+        overruled = {each for sense in senses for each in sense.overruled}
         best = max(senses, key=lambda sense: self._fit(sense, chain))
         agreed = best.entity_id == chosen and decision.outcome != "nil"
         if not (agreed or overruled):  # the name was only ever confirmed, so there is no mistake to prevent

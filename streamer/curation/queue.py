@@ -4,25 +4,26 @@ The `doubts` table names the most doubtful groups, each being one entity's menti
 at, so finding the next question takes no longer as the stream grows.
 """
 
-from collections.abc import Collection, Iterator
+import sqlite3
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Literal
 
 from streamer.cache import digest
-from streamer.curation import shapes
+from streamer.curation import hopes, shapes
 from streamer.curation.act import is_new
 from streamer.curation.candidates import alternatives, are_apart
 from streamer.curation.corrections import Confirm, Correction, Merge, Reject, Relink, Separate, Split
 from streamer.curation.views import Views
+from streamer.names import Name, name_of
 
-SHORTLIST = 40
+SHORTLIST = 100
+_GROUPS = "SELECT entity, key, mentions, errors FROM doubts"
 _SAMPLE = 16
-_EXAMPLES = 4
+_EXAMPLES = 3
 _OPTIONS = 4
-_WORTH_ASKING = 0.02  # the least chance of a candidate
-# The part of a group's expected errors that a "no" mends by itself. Chosen on the dev split of pubmed.
-_UNLINKING = 0.5
-_REJECTING = 0.05
+_RIVALS = 6
 
 
 @dataclass(frozen=True)
@@ -47,9 +48,15 @@ class Queue:
 
     def doubts(self, skip: Collection[str] = (), shortlist: int = SHORTLIST) -> list[Doubt]:
         """The most rewarding first."""
-        query = "SELECT entity, key, errors FROM doubts ORDER BY errors DESC LIMIT ?"
+        return self._ranked(self._db.rows(f"{_GROUPS} ORDER BY errors DESC LIMIT ?", shortlist + len(skip)), skip)
+
+    def is_open(self, doubt: Doubt) -> bool:
+        group = self._db.rows(f"{_GROUPS} WHERE entity = ? AND key = ?", doubt.entity, doubt.key)
+        return any(each.id == doubt.id for each in self._ranked(group, ()))
+
+    def _ranked(self, groups: Iterable[sqlite3.Row], skip: Collection[str]) -> list[Doubt]:
         found: dict[str, Doubt] = {}
-        for group in self._db.rows(query, shortlist + len(skip)):
+        for group in groups:
             for doubt in self._about(*group):
                 if doubt.id not in skip:
                     found.setdefault(doubt.id, doubt)
@@ -71,7 +78,7 @@ class Queue:
             yes, no = Confirm(entity=entity_id), reject
         else:
             yes, no = Confirm(**some), Split(entity=entity_id, **some)
-        chances = {each: p for each, p in self._rivals(entity_id, sample).items() if each != rival}
+        chances = {each: chance for _, chance, each in self._rivals(entity_id, doubt.key) if each != rival}
         options = [
             shapes.Option(
                 entity=card,
@@ -93,28 +100,37 @@ class Queue:
             options=options,
         )
 
-    def _about(self, entity_id: str, key: str, errors: float) -> Iterator[Doubt]:
-        if not is_new(entity_id):
-            yield Doubt(_UNLINKING * errors, "link", entity_id, key)
-            return
+    def _about(self, entity_id: str, key: str, doubted: int, errors: float) -> Iterator[Doubt]:
         size = self._size(entity_id)
-        if 2 * self._count(entity_id, key) < size:
-            yield Doubt(_UNLINKING * errors, "same", entity_id, key)
-            return
-        for rival, chance in list(self._rivals(entity_id, self._sample(entity_id, key)).items())[:2]:
-            if is_new(rival):
-                yield Doubt(chance * min(size, self._size(rival)), "same", entity_id, key, rival)
-            else:
-                yield Doubt(chance * size, "link", entity_id, key, rival)
-        yield Doubt(_REJECTING * errors, "entity", entity_id, key)
+        if not is_new(entity_id) or 2 * self._count(entity_id, key) < size:
+            hope = hopes.of_unlinking(errors / doubted, self._name(entity_id, key), self._views.overlay.find(entity_id))
+            yield Doubt(hope * doubted, "same" if is_new(entity_id) else "link", entity_id, key)
+        elif rivals := self._rivals(entity_id, key):
+            expected, _, rival = rivals[0]
+            yield Doubt(expected, "same" if is_new(rival) else "link", entity_id, key, rival)
+        else:
+            yield Doubt(hopes.NO_ENTITY * errors, "entity", entity_id, key)
 
-    def _rivals(self, entity_id: str, sample: list[int]) -> dict[str, float]:
-        return {
-            each: chance
-            for each, chance in alternatives(self._db, sample).items()
-            if each != entity_id and chance >= _WORTH_ASKING and each not in self._views.overlay.retired
-            if not are_apart(self._db, entity_id, each)
-        }
+    def _rivals(self, entity_id: str, key: str) -> list[tuple[float, float, str]]:
+        """What else these mentions may name, best first: the worth of asking, the linker's chance, and the id."""
+        size, documents = self._db.rows("SELECT mentions, documents FROM entities WHERE id = ?", entity_id)[0]
+        name, rivals = self._name(entity_id, key), []
+        chances = dict(islice(alternatives(self._db, self._sample(entity_id, key)).items(), _RIVALS))
+        # The linker weighs no new entity for a mention that it links to the KB, nor one that came later.
+        query = "SELECT DISTINCT entity FROM spellings WHERE key = ? AND +entity GLOB 'new:*' LIMIT ?"
+        chances = dict.fromkeys(self._db.column(query, key, _RIVALS), hopes.SAME_NAME) | chances
+        for each, chance in chances.items():
+            if each == entity_id or are_apart(self._db, entity_id, each):
+                continue
+            if is_new(each):
+                rivals.append((chance * min(size, self._size(each)), chance, each))
+            elif self._views.overlay.is_current(each) and (entry := self._views.overlay.find(each)):
+                rivals.append((hopes.of_folding(chance, name, entry, documents) * size, chance, each))
+        return sorted(rivals, reverse=True)
+
+    def _name(self, entity_id: str, key: str) -> Name:
+        query = "SELECT name FROM chains WHERE id = (SELECT chain FROM mentions WHERE entity = ? AND key = ?)"
+        return name_of(self._db.value(query, entity_id, key))
 
     def _sample(self, entity_id: str, key: str) -> list[int]:
         query = "SELECT id FROM mentions WHERE entity = ? AND key = ? ORDER BY id DESC LIMIT ?"
@@ -127,8 +143,7 @@ class Queue:
         return int(self._db.value("SELECT total(mentions) FROM spellings WHERE entity = ? AND key = ?", entity_id, key))
 
     def _group(self, entity_id: str, key: str, sample: list[int]) -> shapes.Side:
-        name = self._db.value("SELECT name FROM chains WHERE id = (SELECT chain FROM mentions WHERE id = ?)", sample[0])
-        card = self._views.follow(entity_id)[0]
+        name, card = self._name(entity_id, key).text, self._views.follow(entity_id)[0]
         return shapes.Side(name=name, entity=card, mentions=self._count(entity_id, key), examples=self._varied(sample))
 
     def _side(self, entity_id: str, without: str | None = None) -> shapes.Side:

@@ -15,6 +15,7 @@ _HITS = 24  # from each index
 _SPELLINGS = 50
 _NEIGHBOURS = 8
 _SAMPLE = 12
+_NEAR = 0.02  # the least chance of a neighbour
 _BEYOND = "\U0010ffff"
 _BY_KEY = "SELECT entity FROM spellings WHERE key >= ?1 AND key < ?2 ORDER BY key LIMIT ?3"
 _BY_TERM = """SELECT entity FROM terms CROSS JOIN spellings USING (key, text)
@@ -76,7 +77,8 @@ def entity_view(views: Views, entity_id: str) -> shapes.EntityView:
 def _neighbours(views: Views, card: Card) -> list[shapes.Candidate]:
     """The rivals that the linker weighed, then entities whose names begin or end alike."""
     sample = views.db.column("SELECT id FROM mentions WHERE entity = ? LIMIT ?", card.id, _SAMPLE)
-    chances, words = alternatives(views.db, sample), name_of(card.title).words
+    chances = {each: chance for each, chance in alternatives(views.db, sample).items() if chance >= _NEAR}
+    words = name_of(card.title).words
     alike = (each for word in dict.fromkeys(words[:1] + words[-1:]) for each in _spelt(views, word))
     near = [each for each in dict.fromkeys(chain(chances, alike)) if each != card.id][:_NEIGHBOURS]
     return [shapes.Candidate(entity=each, chance=chances.get(each.id)) for each in views.cards(near).values()]

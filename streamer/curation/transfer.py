@@ -32,10 +32,10 @@ class Place(BaseModel):
 
 
 class Ruling(BaseModel):
-    """These mentions name this entity, or with None no entity, and not `overruled`."""
+    """These mentions name this entity, or with None no entity, and none of `overruled`."""
 
     entity: Text | None
-    overruled: Text | None = None
+    overruled: list[Text] = []
     confidence: float = Field(1, ge=0, le=1)
     mentions: list[Place]
 
@@ -68,7 +68,8 @@ def export_records(database: Database) -> Iterator[Record]:
         )
         rulings: dict[tuple[object, ...], Ruling] = {}
         for each in decided:
-            rulings.setdefault(tuple(each[:3]), Ruling(**each, mentions=[])).mentions.append(Place(**each))
+            fields = {**each, "overruled": json.loads(each["overruled"] or "[]"), "mentions": []}
+            rulings.setdefault(tuple(each[:3]), Ruling(**fields)).mentions.append(Place(**each))
         title = row["title"]
         if title != database.value(
             "SELECT given_title FROM entities WHERE id = ? AND status != 'merged'", row["source"]
@@ -136,7 +137,7 @@ class Importer:
         act.concerns(self._here(record.source), self._here(record.target))
         for ruling, mention_ids in wanted:
             target = self._here(ruling.entity)
-            overruled = None if ruling.overruled is None else self._here(ruling.overruled) or ""
+            overruled = [self._here(each) or "" for each in ruling.overruled]
             act.place(mention_ids, target and act.entity(target), overruled, ruling.confidence)
             if record.kind == "confirm" and target:
                 act.vouch(target)

@@ -147,7 +147,7 @@ def _distinct(splits: dict[str, list[Document]]) -> dict[str, list[Document]]:
 def _updated(document: Document, successors: Mapping[str, str]) -> Document:
     """Once an entity is hidden, nothing would tell that its retired ids mean it."""
     mentions = tuple(
-        each.model_copy(update={"entity_id": successors[each.entity_id]}) if each.entity_id in successors else each
+        each.model_copy(update={"entity_id": now}) if (now := successors.get(each.entity_id or "")) else each
         for each in document.mentions or ()
     )
     return document.model_copy(update={"mentions": mentions})

@@ -24,8 +24,9 @@ def save(benchmark: Benchmark, recipe: Recipe, folder: Path) -> None:
     draft = folder.with_name(f".{folder.name}.{os.getpid()}.draft")
     try:
         draft.mkdir(parents=True)
-        for name, records in {"kb": benchmark.kb, **benchmark.splits}.items():
-            _write(records, draft / f"{name}.jsonl.gz")
+        _write(benchmark.kb, draft / "kb.jsonl.gz")
+        for name, documents in benchmark.splits.items():
+            _write(documents, draft / f"{name}.jsonl.gz")
         described = {"recipe": asdict(recipe), **benchmark.statistics(), "hidden": benchmark.hidden}
         (draft / "benchmark.json").write_text(json.dumps(described, indent=1) + "\n")
         draft.replace(folder)

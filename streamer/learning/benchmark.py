@@ -86,9 +86,7 @@ class Benchmark:
         method = find_method(name)
         tagger = Tagger.load(self._model)
         if tagger.tags.types:
-            raise InputError(
-                f"the benchmark starts from a bare encoder, but {self._model} already tags entities"
-            )
+            raise InputError(f"the benchmark starts from a bare encoder, but {self._model} already tags entities")
         tasks = self._make_tasks(tagger, name, seed)
         training = replace(self._training, seed=seed)
         if name == "joint":

@@ -32,9 +32,7 @@ class Checkpoints:
         tensors = self._read("teacher", fingerprint)
         return Scores(tensors["features"].numpy(), tensors["logits"].numpy()) if tensors else None
 
-    def save_if_due(
-        self, fingerprint: str, step: int, model: nn.Module, optimiser: torch.optim.Optimizer
-    ) -> None:
+    def save_if_due(self, fingerprint: str, step: int, model: nn.Module, optimiser: torch.optim.Optimizer) -> None:
         if time.monotonic() - self._saved_at < self._every_seconds:
             return
         tensors = {f"model/{name}": p.detach() for name, p in model.named_parameters() if p.requires_grad}

@@ -20,9 +20,7 @@ def plan_batches(windows: Sequence[Window], training: Training) -> list[list[int
     rng = random.Random(training.seed)
 
     def epoch() -> list[list[int]]:
-        return batch_by_length(
-            windows, max_windows=training.batch_windows, max_tokens=training.batch_tokens, rng=rng
-        )
+        return batch_by_length(windows, max_windows=training.batch_windows, max_tokens=training.batch_tokens, rng=rng)
 
     first = epoch()
     return first + [batch for _ in range(training.epochs_for(len(first)) - 1) for batch in epoch()]

@@ -66,9 +66,7 @@ class Is3:
         gold, teacher = self.gold[rows].to(device), self.teacher[rows].to(device)
         new, outside, known = gold > OUTSIDE, gold == OUTSIDE, teacher.shape[1]
         if method.debias == "logits":
-            entities = losses.debiased_cross_entropy(
-                head(features[new]), gold[new], known=known, delta=method.delta
-            )
+            entities = losses.debiased_cross_entropy(head(features[new]), gold[new], known=known, delta=method.delta)
         else:
             entities = losses.gradient_scaled_cross_entropy(
                 features[new], head, gold[new], known=known, delta=method.delta
@@ -90,9 +88,7 @@ class SoftTargets:
     targets: Targets
 
     def __call__(self, head: nn.Linear, features: Tensor, rows: Tensor) -> Tensor:
-        shares, pooled = (
-            part[rows].to(features.device) for part in (self.targets.shares, self.targets.pooled)
-        )
+        shares, pooled = (part[rows].to(features.device) for part in (self.targets.shares, self.targets.pooled))
         return losses.partial_cross_entropy(head(features), shares, pooled).mean()
 
 

@@ -85,12 +85,8 @@ def load_prototypes(folder: Path) -> list[Prototype]:
     try:
         with safe_open(path, "pt") as file:
             return [
-                Prototype(
-                    tag, words, tuple(labelled), *(file.get_tensor(f"{at}.{name}") for name in _TENSORS)
-                )
+                Prototype(tag, words, tuple(labelled), *(file.get_tensor(f"{at}.{name}") for name in _TENSORS))
                 for at, (tag, words, labelled) in enumerate(json.loads(file.metadata()["prototypes"]))
             ]
     except (SafetensorError, KeyError, TypeError, ValueError) as error:
-        raise InputError(
-            f"{path} is damaged ({error}); without it, the tagger's own predictions stand in"
-        ) from error
+        raise InputError(f"{path} is damaged ({error}); without it, the tagger's own predictions stand in") from error

@@ -30,9 +30,7 @@ class Targets:
     pooled: Tensor
 
     @classmethod
-    def from_task(
-        cls, gold: Tensor, teacher_logits: Tensor | None, labelled: Sequence[int], tags: int
-    ) -> "Targets":
+    def from_task(cls, gold: Tensor, teacher_logits: Tensor | None, labelled: Sequence[int], tags: int) -> "Targets":
         """Gold where it names an entity, else the teacher, sharpened so that its doubts do not pile up.
 
         `labelled` are the entity tags that the task marks. A word labelled O is none of them, whatever the

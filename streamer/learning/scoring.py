@@ -38,9 +38,7 @@ def micro_f1(gold: Iterable[Span], predicted: Iterable[Span]) -> float:
     return 200 * len(expected & found) / max(1, len(expected) + len(found))
 
 
-def confusion_matrix(
-    gold: NDArray[np.int64], predicted: NDArray[np.int64], tags: TagSet
-) -> NDArray[np.int64]:
+def confusion_matrix(gold: NDArray[np.int64], predicted: NDArray[np.int64], tags: TagSet) -> NDArray[np.int64]:
     """Words by gold type (rows) and predicted type (columns): O first, then `tags.types`."""
     counts = np.zeros((len(tags.types) + 1,) * 2, np.int64)
     labelled = gold >= 0

@@ -67,9 +67,7 @@ class Tagger(nn.Module):
         tokenizer = Tokenizer.from_str(self.tokenizer.backend_tokenizer.to_str())
         tokenizer.no_truncation()
         tokenizer.no_padding()
-        return WindowCutter(
-            tokenizer, size=min(WINDOW_TOKENS, self.tokenizer.model_max_length), spaced=spaced
-        )
+        return WindowCutter(tokenizer, size=min(WINDOW_TOKENS, self.tokenizer.model_max_length), spaced=spaced)
 
     def add_types(self, types: Iterable[str], *, seed: int) -> None:
         """Give the head rows for those of `types` that it lacks. They start unlikely: old answers stand."""
@@ -90,9 +88,7 @@ class Tagger(nn.Module):
         mask = pad_sequence([torch.ones_like(row) for row in tokens], batch_first=True)
         half = half_precision(self.device)
         with torch.autocast(self.device.type, dtype=half, enabled=half is not None):
-            hidden = self.network(
-                input_ids=padded.to(self.device), attention_mask=mask.to(self.device)
-            ).logits
+            hidden = self.network(input_ids=padded.to(self.device), attention_mask=mask.to(self.device)).logits
         firsts = np.concatenate([row * padded.shape[1] + window.firsts for row, window in enumerate(windows)])
         features: Tensor = hidden.flatten(0, 1)[torch.from_numpy(firsts)]
         return features.float()

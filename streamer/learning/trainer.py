@@ -63,9 +63,7 @@ def train_task(
     if known > 1 and method.needs_teacher:
         scores = _score_once(teacher, task.windows, checkpoints, fingerprint, progress)
         if scores.logits.shape != (len(gold), known):
-            raise StreamerError(
-                f"expected {(len(gold), known)} scores from the teacher, got {scores.logits.shape}"
-            )
+            raise StreamerError(f"expected {(len(gold), known)} scores from the teacher, got {scores.logits.shape}")
         before, logits = torch.tensor(scores.features), torch.tensor(scores.logits)
         if method.needs_prototypes:
             prototypes = [*prototypes, *_predicted_prototypes(prototypes, before, logits, gold, labelled)]
@@ -144,9 +142,7 @@ def _predicted_prototypes(
     return summarise(features, predicted, range(1, logits.shape[1]))
 
 
-def _fingerprint(
-    tagger: Tagger, windows: Sequence[Window], gold: Tensor, method: Method, training: Training
-) -> str:
+def _fingerprint(tagger: Tagger, windows: Sequence[Window], gold: Tensor, method: Method, training: Training) -> str:
     digest = hashlib.sha256(repr((tagger.tags, method, training)).encode())
     for tensor in (gold, *tagger.parameters()):
         digest.update(tensor.detach().cpu().numpy().tobytes())

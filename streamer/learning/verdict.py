@@ -82,9 +82,7 @@ def judge(
         expected, old, new = ([s for s in spans if s.type in types] for spans in (reference, before, after))
         is_new = not any(kind in old_types for kind in types)
         if any(kind in labelled for kind in types):
-            return TypeScore(
-                name, is_new, "f1", len(expected), micro_f1(expected, old), micro_f1(expected, new)
-            )
+            return TypeScore(name, is_new, "f1", len(expected), micro_f1(expected, old), micro_f1(expected, new))
         return TypeScore(name, is_new, "agreement", len(expected), 100.0, micro_f1(expected, new))
 
     old = [name for name in old_types if found[name]]

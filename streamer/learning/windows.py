@@ -94,9 +94,7 @@ class WindowCutter:
         encoding = self._tokenizer.encode(text, add_special_tokens=False)
         words: list[_Word] = []
         previous, blank = None, []
-        for token, number, (start, end) in zip(
-            encoding.ids, encoding.word_ids, encoding.offsets, strict=True
-        ):
+        for token, number, (start, end) in zip(encoding.ids, encoding.word_ids, encoding.offsets, strict=True):
             # SentencePiece counts the space before a word as part of it, or as a token of its own.
             start = end - len(text[start:end].lstrip())
             if start == end:

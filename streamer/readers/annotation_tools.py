@@ -29,9 +29,7 @@ def split_annotations(values: Mapping[str, Any], *, labelled: bool) -> Annotated
     spans = {field: items for field, items in lists.items() if not items or is_span(items[0])}
     filled = [field for field, items in spans.items() if items]
     if len(filled) > 1:
-        raise ValueError(
-            f"both {filled[0]!r} and {filled[1]!r} hold spans; choose with --column mentions=NAME"
-        )
+        raise ValueError(f"both {filled[0]!r} and {filled[1]!r} hold spans; choose with --column mentions=NAME")
     if filled:
         return Annotated(_without(values, *filled), spans[filled[0]])
     # An empty `label` may be a list of classes, and must not keep a document from the tagger.

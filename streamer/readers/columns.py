@@ -101,9 +101,7 @@ def _match(schema: Schema, columns: tuple[str, ...]) -> Mapping[str, str]:
             matched[field] = found[0]
         elif field in schema.required:
             name = dict(schema.named).get(field, field)
-            raise ValueError(
-                f"there is no {name!r} among {listing(columns)}; add it, or name it with {remedy}"
-            )
+            raise ValueError(f"there is no {name!r} among {listing(columns)}; add it, or name it with {remedy}")
     return matched
 
 

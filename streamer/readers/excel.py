@@ -35,9 +35,7 @@ def _sheets(stream: IO[bytes], wanted: str | None) -> list[Any]:
     with zipfile.ZipFile(stream) as archive:
         parts = archive.infolist()
     if not any(part.filename.startswith("xl/") for part in parts):
-        raise UnreadableError(
-            "the file is a zip archive but no Excel workbook; unpack it, or save it as text"
-        )
+        raise UnreadableError("the file is a zip archive but no Excel workbook; unpack it, or save it as text")
     limits.check_unpacked(sum(part.file_size for part in parts), sum(part.compress_size for part in parts))
     with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which are not read
         book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
@@ -54,16 +52,12 @@ def _table(sheets: list[Any], schema: Schema, name: str) -> Iterator[Row]:
     fitting = [sheet for sheet, header in headers.items() if header] or list(headers)
     if len(fitting) > 1:
         titles = listing(sheet.title for sheet in fitting)
-        raise UnreadableError(
-            f"the data could be on any of {titles}; choose with --read {schema.prefix}sheet=NAME"
-        )
+        raise UnreadableError(f"the data could be on any of {titles}; choose with --read {schema.prefix}sheet=NAME")
     for sheet in fitting:
         header = headers[sheet] or assume_header(tops[sheet], schema, name)
         width = len(header.names)
         # A sheet does not store empty cells, so none of its rows is short.
-        rows = (
-            row._replace(values=[*row.values, *[""] * (width - len(row.values))]) for row in _cells(sheet)
-        )
+        rows = (row._replace(values=[*row.values, *[""] * (width - len(row.values))]) for row in _cells(sheet))
         yield from named_rows(rows, header, schema, name)
 
 

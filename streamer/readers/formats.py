@@ -32,9 +32,7 @@ _UNSUPPORTED = {
 }
 
 
-def read_rows(
-    file: InputFile, options: FileOptions, schema: Schema, *, labelled: bool = False
-) -> Iterator[Row]:
+def read_rows(file: InputFile, options: FileOptions, schema: Schema, *, labelled: bool = False) -> Iterator[Row]:
     """A file's rows. If it cannot be read to its end, the last row has the fault."""
     try:
         yield from _rows(file, options, schema, labelled)

@@ -45,9 +45,7 @@ def read_kb(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> Iterator[Enti
         if not warned and len(entity.aliases) == 1 and "," in entity.aliases[0]:
             warned = fields["aliases"] == entity.aliases[0]
             if warned:
-                message = (
-                    "%s, line %d: %r is read as one alias. To split at commas, pass --read kb.separator=,"
-                )
+                message = "%s, line %d: %r is read as one alias. To split at commas, pass --read kb.separator=,"
                 logger.warning(message, file.name, row.line, entity.aliases[0][:80])
         yield entity
     if not live:
@@ -100,9 +98,7 @@ def _claim_ids(entity: Entity, line: int, live: dict[str, int], retired: dict[st
     live[entity.id] = line
     for old in entity.replaces:
         if old in retired:
-            raise ValueError(
-                f"the id {old!r} is also replaced on line {retired[old]}; let one entity take it"
-            )
+            raise ValueError(f"the id {old!r} is also replaced on line {retired[old]}; let one entity take it")
         retired[old] = line
     for name in (entity.id, *entity.replaces):
         if name in live and name in retired:

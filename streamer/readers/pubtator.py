@@ -41,9 +41,7 @@ def _take(line: Line, article: str, passages: dict[str, str], spans: list[dict[s
     content = line.text.rstrip("\r\n")
     passage = _PASSAGE.fullmatch(content)
     if not passages and not (passage and passage[2] == "t"):
-        raise ValueError(
-            "the article has no title line; start it with ID|t|Title, and keep its lines together"
-        )
+        raise ValueError("the article has no title line; start it with ID|t|Title, and keep its lines together")
     if passage and passage[1] == article and passage[2] not in passages:
         passages[passage[2]] = passage[3]
         return

@@ -113,9 +113,7 @@ def named_rows(rows: Iterable[Cells], header: Header, schema: Schema, file: str)
         short = len(row.values) < width
         if short and schema.entities and not warned:
             warned = True
-            logger.warning(
-                "%s, line %d: the row is short, and its last cells are read as empty.", file, row.line
-            )
+            logger.warning("%s, line %d: the row is short, and its last cells are read as empty.", file, row.line)
         if not fault and ((short and not schema.entities) or _filled(row.values[len(names) :])):
             fault = (
                 f"the row has {len(row.values)} cells and the header {width}; "

@@ -85,9 +85,7 @@ def _reorder(match: re.Match[str], order: DateOrder | None) -> str:
     parts = dict(zip(order, (first, second, third), strict=True))
     try:
         year = "%y" if len(parts["y"]) == 2 else "%Y"
-        return (
-            datetime.strptime(f"{parts['y']} {parts['m']} {parts['d']}", f"{year} %m %d").date().isoformat()
-        )
+        return datetime.strptime(f"{parts['y']} {parts['m']} {parts['d']}", f"{year} %m %d").date().isoformat()
     except ValueError:
         raise _NotADateError from None
 

@@ -79,7 +79,7 @@ CREATE TABLE mentions (
     tagger_version INTEGER,
     gold TEXT,  -- for metrics; no decision reads it
     pinned INTEGER,  -- the last correction by which a person decided it; the machine never moves it
-    overruled TEXT,  -- the entity that a person said it is not; empty where that was "no entity"
+    overruled TEXT,  -- JSON: the entities that people said it is not; "" stands for "no entity"
     seq INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX mentions_by_document ON mentions (document, entity);

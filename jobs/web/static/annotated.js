@@ -58,15 +58,16 @@ function explain(mention, entities, tools) {
     const name = other ? [entityLink(other), " ", badges(other)[0]] : id;
     return h("li.row", h("span.grow", name), offer, h("meter", { value: chance }), h("span.fine", percent(chance)));
   };
+  const candidates = mention.candidates.filter(([, chance], at) => at < 3 || chance >= 0.01);
   const signals = Object.entries(mention.signals).map(([name, value]) => SIGNALS[name]?.(value)).filter(Boolean);
   const about = [mention.type, mention.name !== mention.text && `read as “${mention.name}”`, `${percent(mention.confidence)} sure`];
   return [
     h("div", h("h2", `“${mention.text}”`), h("div.fine", about.filter(Boolean).join(" · "))),
     entity ? summary(entity) : h("b", toneOf(mention) === "new" ? "An entity not met before" : "No entity"),
     h("div", reason(mention, entities)),
-    mention.candidates.length && h("div", h("h2", "Candidates"), h("ul.lines", mention.candidates.map(candidate))),
-    signals.length && h("div.fine", `The likeliest in the KB: ${signals.join("; ")}.`),
     tools?.actions(mention),
+    candidates.length && h("div", h("h2", "Candidates"), h("ul.lines", candidates.map(candidate))),
+    signals.length && h("div.fine", `The likeliest in the KB: ${signals.join("; ")}.`),
   ];
 }
 

@@ -1,6 +1,6 @@
 import { fill, h, svg } from "./dom.js";
 
-const HEIGHT = 170;
+const HEIGHT = 130;
 const [LEFT, TOP, BOTTOM] = [46, 6, 20];
 
 /** Three or four round values that enclose these. */

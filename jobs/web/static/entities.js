@@ -37,8 +37,8 @@ async function entityPage(id) {
   const aside = h(
     "div.stack",
     listed("Spellings", entity.spellings.map((each) => spellingLine(entity, each, decide))),
-    listed("Near neighbours", entity.neighbours.map((each) => neighbourLine(entity, each, decide))),
     events.items.length && panel("History", pagedList(events, "history", query, eventLines(decide))),
+    listed("Near neighbours", entity.neighbours.map((each) => neighbourLine(entity, each, decide))),
   );
   const held = mentions.items.length ? mentionsPanel(entity, mentions, decide) : empty("No mentions");
   return [heading, isLive(entity) && actions(entity, decide), h("div.columns", held, aside)];
@@ -104,7 +104,7 @@ function neighbourLine(entity, { entity: other, chance }, decide) {
   const onclick = () => decide({ kind: "merge", source: source.id, target: target.id });
   const label = { onclick, "aria-label": `Merge with ${titleOf(other)}` };
   const merge = source.source === "new" && isLive(entity) && h("button.small", label, "Merge");
-  return h("li.row", summary(other), chance !== null && h("span.fine", percent(chance)), merge);
+  return h("li.row", summary(other, entityLink(other), 60), chance !== null && h("span.fine", percent(chance)), merge);
 }
 
 /** One correction can make many changes; they show as one line for each pair of entities. */

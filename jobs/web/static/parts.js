@@ -24,10 +24,10 @@ export function facts(entity) {
   return h("div.fine", [entity.id, entity.type, entity.mentions && size].filter(Boolean).join(" · "));
 }
 
-export function summary(entity, name = entityLink(entity)) {
+export function summary(entity, name = entityLink(entity), room = 140) {
   const { description } = entity;
-  const brief = description.length > 140 ? `${description.slice(0, 140).replace(/\s\S*$/, "")}…` : description;
-  return h("div.grow", h("div.row", h("b", name), badges(entity)), brief && h("div.soft", brief), facts(entity));
+  const brief = description.length > room ? `${description.slice(0, room).replace(/\s\S*$/, "")}…` : description;
+  return h("div.grow", h("div.row", h("b", name), badges(entity)), brief && h("div.fine", brief), facts(entity));
 }
 
 export function snippet(mention) {

@@ -1,6 +1,6 @@
 import { correct, get } from "./api.js";
-import { counted, fill, h, onKeys, percent, toast } from "./dom.js";
-import { badges, empty, entityLink, facts, findEntity, panel, snippet, summary } from "./parts.js";
+import { counted, fill, h, onKeys, toast } from "./dom.js";
+import { badges, empty, entityLink, facts, findEntity, snippet, summary, titleOf } from "./parts.js";
 
 const MOST_SKIPPED = 400;
 // These outlive a visit to another page, as when looking an entity up.
@@ -78,13 +78,12 @@ export async function review({ signal }) {
   function asking() {
     const [title, yes, no] = wording(question);
     const { subject, other, options, expected, linked } = question;
-    const worth = expected >= 1 ? `about ${counted(Math.round(expected), "mention")}` : "less than one mention";
-    const option = ({ entity, chance }, at) =>
-      h("li.row", summary(entity), h("span.fine", percent(chance)), button(".small", `${at + 1}`, "This one"));
+    const option = ({ entity }, at) =>
+      h("button", { onclick: keys[at + 1], title: entity.description }, h("kbd", `${at + 1}`), summary(entity, titleOf(entity), 60));
     return [
-      h("div", h("h1", title), h("p.soft", `Expected to put right ${worth} · ${answered.length} answered`)),
+      h("div", h("h1", title), h("p.soft", `${answered.length} answered · this one is expected to put right ${counted(Math.max(0.1, expected), "mention")}`)),
       h("div.sides", side(subject, linked), other && side(other)),
-      options.length && panel("Or is it one of these?", h("ul.lines", options.map(option))),
+      options.length && h("div", h("h2", `Or is “${subject.name}” one of these?`), h("div.options", options.map(option))),
       h(
         "div.row.answers",
         button(".yes", "y", yes),

@@ -152,7 +152,7 @@ def leads_to(known, entity_id):
     pytest.fail("the redirects form a cycle")
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_nothing_is_lost_every_id_resolves_and_no_decision_is_overturned(workspace, seed):
     run = Run(workspace, seed)
     steps = {

@@ -55,6 +55,7 @@ def test_a_relink_overrules_an_exact_match_but_spares_its_namesake(workspace):
     workspace.ingest([doc("ship", "The ferry [Mercury] left the quay an hour late.")])
     workspace.correct("relink", mention_ids=[1], target="mercury-planet")
     ferry = workspace.correct("relink", mention_ids=[1], target="new")["target"]
+    workspace.correct("separate", source=ferry, target="lima")  # a later "no" must not displace the first
     assert next_batch(workspace, "Mercury") == ferry
     workspace.ingest([PLANET, doc("again", "Passengers boarded the ferry [Mercury] at the quay.")])
     assert ids(workspace)[-2:] == ["mercury-planet", ferry]

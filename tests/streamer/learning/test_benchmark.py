@@ -73,9 +73,7 @@ def test_only_rehearsal_sees_earlier_text_and_never_its_labels(name, small_encod
 
     monkeypatch.setattr(benchmark_module, "train_task", watch)
     training = Training(epochs=1)
-    Benchmark(
-        sentences(30, ALL), sentences(5, ALL), first=2, step=1, model=small_encoder, training=training
-    ).run(name)
+    Benchmark(sentences(30, ALL), sentences(5, ALL), first=2, step=1, model=small_encoder, training=training).run(name)
     earlier = {sentence.id for sentence in seen[0].documents}
     again = [sentence.mentions for sentence in seen[1].documents if sentence.id in earlier]
     assert again == ([None] * 10 if name == "rehearsal" else [])

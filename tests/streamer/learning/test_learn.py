@@ -32,9 +32,7 @@ def with_ships(old_tagger, sentences, tmp_path_factory):
 
 def test_default_learns_ships_and_keeps_the_unlabelled_old_types(with_ships):
     assert (with_ships.types, with_ships.taught, with_ships.scored_on) == (tuple(ALL), ("ship",), "dev")
-    assert [(row.measure, row.is_new) for row in with_ships.verdict.scores] == [("f1", False)] * 2 + [
-        ("f1", True)
-    ]
+    assert [(row.measure, row.is_new) for row in with_ships.verdict.scores] == [("f1", False)] * 2 + [("f1", True)]
     assert min(after(with_ships).values()) > 90
     assert with_ships.verdict.promotable
 
@@ -54,10 +52,7 @@ def test_the_result_is_an_ordinary_token_classifier_without_pickles(with_ships):
     tag = pipeline(
         "ner", model, tokenizer=AutoTokenizer.from_pretrained(with_ships.folder), aggregation_strategy="first"
     )
-    found = [
-        (entity["entity_group"], entity["word"])
-        for entity in tag("The Titanic sailed from New York at dawn.")
-    ]
+    found = [(entity["entity_group"], entity["word"]) for entity in tag("The Titanic sailed from New York at dawn.")]
     assert found == [("ship", "titanic"), ("city", "new york")]
     assert {path.suffix for path in with_ships.folder.iterdir()} <= {".json", ".safetensors", ".txt"}
     assert [path.name for path in with_ships.folder.parent.iterdir()] == ["ships"]
@@ -67,8 +62,7 @@ def test_a_tagger_taught_on_sentences_tags_a_long_document(with_ships, sentences
     text, mentions = "", []
     for sentence in sentences(100, ALL, 3):
         mentions += [
-            m.model_copy(update={"start": m.start + len(text), "end": m.end + len(text)})
-            for m in sentence.mentions
+            m.model_copy(update={"start": m.start + len(text), "end": m.end + len(text)}) for m in sentence.mentions
         ]
         text += sentence.text + " "
     gold = gold_spans([Document(id="d", text=text, mentions=tuple(mentions))], ALL)
@@ -78,9 +72,7 @@ def test_a_tagger_taught_on_sentences_tags_a_long_document(with_ships, sentences
 def test_more_examples_improve_a_known_type(small_encoder, sentences, tmp_path):
     few = [s for s in sentences(40, ["city", "ship"]) if "sailed" not in s.text and "captain" not in s.text]
     weak = learn_types(small_encoder, few, tmp_path / "weak")
-    report = learn_types(
-        weak.folder, sentences(60, ["ship"], 1), tmp_path / "new", dev=sentences(60, ["ship"], 2)
-    )
+    report = learn_types(weak.folder, sentences(60, ["ship"], 1), tmp_path / "new", dev=sentences(60, ["ship"], 2))
     city, ship = report.verdict.scores
     assert (weak.scored_on, report.types) == ("train", ("city", "ship"))
     assert not ship.is_new
@@ -89,9 +81,7 @@ def test_more_examples_improve_a_known_type(small_encoder, sentences, tmp_path):
     assert city.measure == "agreement"
 
 
-def test_rehearsal_holds_old_types_that_the_examples_lack_without_unteaching_the_new(
-    old_tagger, sentences, tmp_path
-):
+def test_rehearsal_holds_old_types_that_the_examples_lack_without_unteaching_the_new(old_tagger, sentences, tmp_path):
     foreign = shutil.copytree(old_tagger, tmp_path / "foreign")
     (foreign / FILE_NAME).unlink()
     train = [sentence for sentence in sentences(200, ["ship"], 1) if "storm" in sentence.text]
@@ -114,9 +104,7 @@ class CountingTeacher(LocalTeacher):
         return super().score(windows)
 
 
-def test_a_killed_run_resumes_to_the_same_weights_and_the_teacher_scores_once(
-    old_tagger, sentences, tmp_path
-):
+def test_a_killed_run_resumes_to_the_same_weights_and_the_teacher_scores_once(old_tagger, sentences, tmp_path):
     train, teacher, steps = sentences(40, ["ship"], 1), CountingTeacher(Tagger.load(old_tagger)), []
     training = Training(epochs=3, batch_windows=1)
 
@@ -189,9 +177,7 @@ def test_bad_input_is_refused_with_its_cause(old_tagger, sentences, tmp_path):
     with pytest.raises(InputError, match="cannot load the model"):
         learn_types(tmp_path, train, output)
     with pytest.raises(InputError, match="must have BIO labels"):
-        learn_types(
-            relabelled(old_tagger, tmp_path / "bioes", ["O", "B-a", "I-a", "E-a", "S-a"]), train, output
-        )
+        learn_types(relabelled(old_tagger, tmp_path / "bioes", ["O", "B-a", "I-a", "E-a", "S-a"]), train, output)
     with pytest.raises(InputError, match="epochs must be above 0"):
         Training(epochs=0)
     assert not output.exists()

@@ -66,9 +66,7 @@ def test_prototype_loss():
 
 def test_partial_cross_entropy_lets_o_stand_for_the_pooled_tag():
     logits = logs([1, 4, 3])
-    loss = losses.partial_cross_entropy(
-        logits, torch.tensor([[0.75, 0.25, 0]]), torch.tensor([[True, False, True]])
-    )
+    loss = losses.partial_cross_entropy(logits, torch.tensor([[0.75, 0.25, 0]]), torch.tensor([[True, False, True]]))
     loss.backward()
     assert loss.item() == pytest.approx(log(2))
     assert_close(logits.grad, torch.tensor([[1 / 8 - 0.75 / 4, 4 / 8 - 0.25, 3 / 8 - 0.75 * 3 / 4]]))
@@ -91,9 +89,7 @@ def test_is3_averages_each_term_over_its_own_words(method, rows, expected):
     # The old tag's features are [3]: normalised, its prototype is [1].
     prototypes = summarise(torch.tensor([[3.0], [3.0]]), torch.tensor([1, 1]), [1])
     teacher = torch.tensor([[1.0, 0.0]] * 3)
-    objective = objectives.Is3(
-        method, torch.tensor([2, 0, 0]), teacher, prototypes if method != EXTENDNER else []
-    )
+    objective = objectives.Is3(method, torch.tensor([2, 0, 0]), teacher, prototypes if method != EXTENDNER else [])
     loss = objective(head_giving(2, 16, 4), torch.ones(len(rows), 1), torch.tensor(rows))
     assert loss.item() == pytest.approx(expected)
 

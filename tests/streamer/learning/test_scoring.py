@@ -20,9 +20,7 @@ def test_f1_equals_seqeval(corpus):
     spans = [TAGS.decode([pair[side] for sentence in corpus for pair in sentence], words) for side in (0, 1)]
     names = [[[TAGS.names[pair[side]] for pair in sentence] for sentence in corpus] for side in (0, 1)]
     assume(any(spans))
-    assert macro_f1(f1_by_type(*spans)) == pytest.approx(
-        100 * f1_score(*names, average="macro", zero_division=0)
-    )
+    assert macro_f1(f1_by_type(*spans)) == pytest.approx(100 * f1_score(*names, average="macro", zero_division=0))
     assert micro_f1(*spans) == pytest.approx(100 * f1_score(*names, zero_division=0))
 
 
@@ -30,9 +28,7 @@ def test_confusion_and_shifts_count_words():
     gold, predicted = np.array([1, 2, 3, 0, 0, 5, -1]), np.array([0, 0, 5, 6, 1, 6, 5])
     counts = confusion_matrix(gold, predicted, TAGS)
     assert counts.tolist() == [[0, 1, 0, 1], [2, 0, 0, 0], [0, 0, 0, 1], [0, 0, 0, 1]]
-    assert Shifts.from_confusion(counts, old_types=2) == Shifts(
-        old_to_outside=2, outside_to_new=1, old_to_new=1
-    )
+    assert Shifts.from_confusion(counts, old_types=2) == Shifts(old_to_outside=2, outside_to_new=1, old_to_new=1)
 
 
 def spans(name, starts):

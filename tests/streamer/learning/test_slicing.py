@@ -14,9 +14,7 @@ def test_tasks_take_the_types_alphabetically():
     assert plan_tasks(list("ecbda"), first=3, step=1) == [("a", "b", "c"), ("d",), ("e",)]
 
 
-@pytest.mark.parametrize(
-    ("first", "step", "cause"), [(0, 1, "at least 1"), (6, 1, "5 types"), (2, 2, "divide")]
-)
+@pytest.mark.parametrize(("first", "step", "cause"), [(0, 1, "at least 1"), (6, 1, "5 types"), (2, 2, "divide")])
 def test_impossible_plans_are_refused(first, step, cause):
     with pytest.raises(InputError, match=cause):
         plan_tasks(list("abcde"), first=first, step=step)

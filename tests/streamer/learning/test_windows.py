@@ -53,9 +53,7 @@ def test_long_texts_are_cut_between_sentences_and_lose_no_word(tokenizer):
     texts = ["It rose 2.5 points today. " * 50, "word " * 100, "zq" * 45]
     windows = WindowCutter(tokenizer, size=32).cut(texts)
     assert max(len(window.tokens) for window in windows) <= 32
-    assert "".join(word for words in words_of(windows, texts) for word in words) == "".join(
-        "".join(texts).split()
-    )
+    assert "".join(word for words in words_of(windows, texts) for word in words) == "".join("".join(texts).split())
     assert all(words[-2:] == ["today", "."] for words in words_of(windows, texts) if "rose" in words)
 
 
@@ -82,10 +80,7 @@ def test_short_texts_are_joined_into_windows_of_mixed_lengths(tokenizer):
 def test_tags_from_mentions(tokenizer, mentions, expected):
     given = mentions and tuple(Mention(start=start, end=end, type=name) for start, end, name in mentions)
     document, tags = Document(id="d", text="Bank of Norland grew", mentions=given), TagSet(("firm", "place"))
-    assert (
-        tag_words(WindowCutter(tokenizer).cut([document.text]), [document], tags, tags.types).tolist()
-        == expected
-    )
+    assert tag_words(WindowCutter(tokenizer).cut([document.text]), [document], tags, tags.types).tolist() == expected
 
 
 def test_batches_hold_every_window_once_within_their_limits(tokenizer):

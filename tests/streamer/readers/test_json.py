@@ -14,9 +14,7 @@ def parse(raw, **options):
 def test_a_record_reads_alike_as_mapping_text_and_bytes(spell):
     record = {"id": 7, "text": "\U0001f389 Oslo", "mentions": [{"start": 2, "end": 6}], "desk": {"n": 1}}
     mentions = (Mention(start=2, end=6),)
-    assert parse(spell(record)) == Document(
-        id="7", text=record["text"], mentions=mentions, extra={"desk": {"n": 1}}
-    )
+    assert parse(spell(record)) == Document(id="7", text=record["text"], mentions=mentions, extra={"desk": {"n": 1}})
 
 
 def test_a_lone_surrogate_and_empty_texts_are_documents(read):
@@ -59,9 +57,7 @@ def test_a_bad_record_has_its_place_reason_and_id(raw, cause):
     assert bad.raw
 
 
-@pytest.mark.parametrize(
-    "raw", ["[1]", '"Oslo"', "", None, '{"id": 1.1, "text": ""}', '{"id": [], "text": ""}']
-)
+@pytest.mark.parametrize("raw", ["[1]", '"Oslo"', "", None, '{"id": 1.1, "text": ""}', '{"id": [], "text": ""}'])
 def test_a_record_without_a_telling_id_is_set_aside_without_one(raw):
     bad = parse(raw)
     assert isinstance(bad, BadRecord)
@@ -72,9 +68,7 @@ def test_a_derived_id_follows_the_content_but_not_the_labels():
     plain = {"text": "Oslo", "a": 1, "b": 2}
     labelled = {"b": 2, "a": 1, "text": "Oslo", "mentions": [{"start": 0, "end": 4, "entity_id": "Q1"}]}
     assert parse(plain).id == parse(labelled).id
-    assert (
-        len({parse(plain | change).id for change in ({}, {"text": "Lima"}, {"a": 3}, {"time": "2024"})}) == 4
-    )
+    assert len({parse(plain | change).id for change in ({}, {"text": "Lima"}, {"a": 3}, {"time": "2024"})}) == 4
 
 
 @pytest.mark.parametrize("indent", [None, 2])

@@ -27,9 +27,7 @@ def test_other_tools_field_names(kb, content):
     assert kb(content) == [Entity(id="7", title="Oslo", description="A city")]
 
 
-@pytest.mark.parametrize(
-    "cell", ["a|b, c", "a; b, c;", '["a", "b, c"]', "['a', 'b, c']", "['a' 'b, c']", "a|b, c|a"]
-)
+@pytest.mark.parametrize("cell", ["a|b, c", "a; b, c;", '["a", "b, c"]', "['a', 'b, c']", "['a' 'b, c']", "a|b, c|a"])
 def test_a_cell_may_hold_several_aliases(kb, cell):
     assert kb(f"id\tname\tsynonyms\n1\tOslo\t{cell}\n")[0].aliases == ("a", "b, c")
 

@@ -88,9 +88,7 @@ def test_a_text_file_is_kept_to_the_character(read, text, encoding):
 
 
 @settings(seeded, max_examples=25)
-@given(
-    st.dictionaries(ids, st.tuples(words, st.lists(words, unique=True, max_size=3)), min_size=1, max_size=4)
-)
+@given(st.dictionaries(ids, st.tuples(words, st.lists(words, unique=True, max_size=3)), min_size=1, max_size=4))
 def test_entities_come_back_from_every_format(write, drawn):
     entities = [Entity(id=key, title=title, aliases=aliases) for key, (title, aliases) in drawn.items()]
     records = [entity.model_dump(mode="json") for entity in entities]
@@ -144,9 +142,7 @@ def test_offsets_come_back_from_every_annotation_tool(write, document):
     ]
     for content in contents:
         [back] = read_labelled(write(content))
-        assert {(back.text[m.start : m.end], m.type) for m in back.mentions} == {
-            (q, m.type) for m, q in quoted
-        }
+        assert {(back.text[m.start : m.end], m.type) for m in back.mentions} == {(q, m.type) for m, q in quoted}
 
 
 @seeded
@@ -175,9 +171,7 @@ KEYS = ["id", "text", "time", "mentions", "start", "end", "label", "labels", "sp
 KEYS += ["data", "annotations", "result", "value", "title", "aliases", "type", "replaces"]
 keys = st.sampled_from(KEYS)
 scalars = st.none() | st.booleans() | st.integers() | st.floats() | keys | st.just("\ud83d") | texts
-values = st.recursive(
-    scalars, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(keys, inner), max_leaves=8
-)
+values = st.recursive(scalars, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(keys, inner), max_leaves=8)
 
 
 def assert_sound(record):
@@ -189,9 +183,7 @@ def assert_sound(record):
 
 
 @settings(seeded, max_examples=200)
-@given(
-    st.dictionaries(keys, values, max_size=3), st.sampled_from([{}, {"text": "Oslo", "id": 1, "title": "a"}])
-)
+@given(st.dictionaries(keys, values, max_size=3), st.sampled_from([{}, {"text": "Oslo", "id": 1, "title": "a"}]))
 def test_no_json_record_raises(write, record, base):
     content = json.dumps(base | record)
     assert_sound(parse_document(content, "f", 1))

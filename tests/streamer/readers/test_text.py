@@ -13,12 +13,8 @@ def test_line_ends_are_not_translated(read):
     assert (document.id, document.text[6:17]) == ("a.txt", "Zorvex Labs")
 
 
-@pytest.mark.parametrize(
-    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
-)
-@pytest.mark.parametrize(
-    "layout", ["{}", '{{"text": "{}"}}\r\n', '[{{"text": "{}"}}]', "id;text\r\n1;{}\r\n"]
-)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
+@pytest.mark.parametrize("layout", ["{}", '{{"text": "{}"}}\r\n', '[{{"text": "{}"}}]', "id;text\r\n1;{}\r\n"])
 def test_usual_encodings_need_no_option(read, encoding, layout):
     assert [document.text for document in read(layout.format(TEXT).encode(encoding))] == [TEXT]
 
@@ -92,6 +88,4 @@ def test_the_format_can_be_named(read):
 
 
 def test_columns_named_for_tables_do_not_apply_to_text_files(read):
-    assert read("Oslo", "a.txt", columns={"text": "abstract", "id": "pmid"}) == [
-        Document(id="a.txt", text="Oslo")
-    ]
+    assert read("Oslo", "a.txt", columns={"text": "abstract", "id": "pmid"}) == [Document(id="a.txt", text="Oslo")]

@@ -35,9 +35,7 @@ def test_times_keep_their_precision_and_zone(value, expected):
     assert as_time(value, None) == expected
 
 
-@pytest.mark.parametrize(
-    ("order", "expected"), [("dmy", "2003-02-01"), ("mdy", "2003-01-02"), ("ymd", "2001-02-03")]
-)
+@pytest.mark.parametrize(("order", "expected"), [("dmy", "2003-02-01"), ("mdy", "2003-01-02"), ("ymd", "2001-02-03")])
 def test_the_order_settles_an_ambiguous_date(order, expected):
     assert as_time("01/02/03", order) == expected
 

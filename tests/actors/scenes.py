@@ -1,0 +1,80 @@
+"""A driver that plays the scenes which test_pool.py names on standard input, and prints what it saw in each."""
+
+import json
+import sys
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+
+import ray
+from threadpoolctl import threadpool_info
+
+from actors import pool as pools
+from actors.cluster import ray_session
+from actors.mirror import DriverNode
+from actors.pool import EncoderPool
+from actors.shares import learning_room, live_nodes
+from streamer.settings import Settings
+from tests.support import wait_for
+
+
+def hardware(encoder, seconds=0):
+    time.sleep(seconds)
+    threads = sorted({each["num_threads"] for each in threadpool_info() if each["user_api"] == "openmp"})
+    return {"threads": encoder.hardware.threads, "pools": threads, "gpus": list(map(str, ray.get_gpu_ids()))}
+
+
+def asked():
+    """What the autoscaler is shown."""
+    waiting = [each for each in ray.util.placement_group_table().values() if each["state"] == "PENDING"]
+    return sum((Counter(bundle) for each in waiting for bundle in each["bundles"].values()), Counter()) or None
+
+
+class Learner:
+    def granted(self):
+        resources = ray.get_runtime_context().get_assigned_resources()
+        return {name: amount for name, amount in resources.items() if name in ("CPU", "GPU")}
+
+
+def two_cpus(_):
+    with closing(EncoderPool(Settings(encoder_cpus=2), DriverNode.here())) as pool:
+        return ray.get(pool.call("__ray_call__", hardware))
+
+
+def backlog(pool):
+    def press():
+        pool.tend()
+        return ray.get([pool.call("__ray_call__", hardware, 0.3) for _ in range(2 * max(1, pool.size))])
+
+    gpus = any(node.get("GPU") for node in live_nodes())
+    wait_for(lambda: all(bool(each["gpus"]) == gpus for each in press()) and asked(), 600)
+    return {"encoders": press()[: pool.size], "asks": asked()}
+
+
+def learning(pool):
+    with ExitStack() as held, ThreadPoolExecutor(1) as thread:
+        claim = thread.submit(held.enter_context, learning_room())
+        wait_for(lambda: pool.tend() or claim.done())
+        actors = [ray.remote(Learner).options(**options).remote() for options in claim.result()]
+        return {"encoders": pool.size, "granted": ray.get([actor.granted.remote() for actor in actors])}
+
+
+def idle(pool):
+    usual, pools._IDLE_SECONDS = pools._IDLE_SECONDS, 0
+    free = wait_for(lambda: pool.tend() or (not asked() and ray.available_resources().get("CPU")))
+    pools._IDLE_SECONDS = usual
+    return {"encoders": pool.size, "free_cpus": free, "asks": asked()}
+
+
+def node_lost(pool):
+    pool.recover()
+    return ray.get(pool.call("__ray_call__", hardware))
+
+
+if __name__ == "__main__":
+    with ray_session(sys.argv[1]):
+        shared = None
+        for name in map(str.strip, sys.stdin):
+            shared = shared or (name != "two_cpus" and EncoderPool(Settings(), DriverNode.here()))
+            print(json.dumps(globals()[name](shared)), flush=True)

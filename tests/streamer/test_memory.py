@@ -1,0 +1,36 @@
+"""Nothing is kept for each document seen. benchmarks/soak.py measures the same at length, on Ray."""
+
+import gc
+import sys
+from collections import Counter
+from contextlib import closing
+
+from benchmarks.synthetic import documents
+from streamer import Workspace
+from streamer.engine import LocalEngine
+from streamer.loop import BatchLoop
+from streamer.progress import silent
+from streamer.readers import parse_document
+from streamer.sources.finite import RecordSource
+
+SIZE, DEPTH = 20, 3
+
+
+def test_a_fast_source_of_unique_words_is_held_back_and_leaves_nothing_behind(tmp_path, kb_file):
+    folder = Workspace.open(tmp_path, kb=kb_file, settings={"batch_size": SIZE})._folder
+    counts, blocks = Counter(), {}
+
+    def records():
+        for record in documents(1200, companies=5):
+            counts["read"] += 1
+            yield parse_document(record, "test", 1)
+
+    with folder.connect() as database, closing(LocalEngine(folder)) as engine:
+        engine.depth = DEPTH
+        for _, report in BatchLoop(engine, folder, database, silent).run(RecordSource(records(), detect=False)):
+            assert counts["read"] - counts["committed"] <= DEPTH * SIZE
+            counts["committed"] += report.documents
+            if counts["committed"] in (400, 1000):
+                gc.collect()
+                blocks[counts["committed"]] = sys.getallocatedblocks()
+    assert blocks[1000] - blocks[400] < 600  # less than one object for each document
