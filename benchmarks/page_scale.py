@@ -105,7 +105,7 @@ def build(path: Path, mentions: int) -> Path:
             for number in range(-(-mentions // (_NAMES * _REPEATS * _DOCUMENTS))):
                 filler.add_batch(number)
         for mention_id in range(5, 2005, 100):
-            workspace.correct("relink", mention_ids=[mention_id], target="new")
+            workspace.correct("relink", mention_ids=[mention_id], target="new:")
     status = workspace.status()
     print(json.dumps({name: status[name] for name in ("mentions", "documents", "new_entities", "batches")}))
     return path

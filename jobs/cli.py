@@ -8,14 +8,16 @@ from typing import Annotated
 
 import typer
 
-from jobs import curate, evaluate, operate
 from jobs.benchmark_types import benchmark_types
 from jobs.convert import convert
+from jobs.curate import correct, serve
+from jobs.evaluate import build, evaluate
 from jobs.fit import fit, relink
 from jobs.ingest import ingest
 from jobs.kb import kb
 from jobs.learn import learn, retag
 from jobs.models import models
+from jobs.operate import backup, restore
 from jobs.terminal import note
 from jobs.workspace import export, forget, status
 from streamer.errors import InputError, StreamerError
@@ -23,15 +25,14 @@ from streamer.errors import InputError, StreamerError
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 benchmark = typer.Typer(help="Build and run the two papers' benchmarks.", no_args_is_help=True)
 
-for command in (ingest, export, status, forget, fit, relink, learn, retag, convert):
+for command in (ingest, export, status, forget, fit, relink, evaluate, learn, retag, serve, convert, backup, restore):
     app.command()(command)
+app.add_typer(correct, name="correct")
 app.add_typer(kb, name="kb")
 app.add_typer(models, name="models")
 app.add_typer(benchmark, name="benchmark")
 benchmark.command("types")(benchmark_types)
-evaluate.register(app, benchmark)
-operate.register(app)
-curate.register(app)
+benchmark.command()(build)
 
 
 def _show_version(asked: bool) -> None:

@@ -47,6 +47,8 @@ def convert(
     files = find_files(inputs)
     if output and any(file.path.resolve() == output.resolve() for file in files):
         raise InputError(f"{output} is also an input; write to another file")
+    if output and output.suffix.lower() in (".parquet", ".csv", ".tsv", ".xlsx"):
+        raise InputError(f"convert writes JSON Lines; let {output} end in .jsonl or .jsonl.gz")
     if kind is Kind.KB and len(inputs) > 1:
         raise InputError("a knowledge base is one file; convert one at a time")
     written = set_aside = 0

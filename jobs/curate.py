@@ -32,11 +32,6 @@ File = Annotated[Path, typer.Argument(metavar="FILE.jsonl", show_default=False)]
 correct = typer.Typer(help="Correct entities and links. It works during ingestion.", no_args_is_help=True)
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(serve)
-    app.add_typer(correct, name="correct")
-
-
 def serve(
     workspace: WorkspaceOption,
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8470,
@@ -77,7 +72,7 @@ def split(
 @correct.command()
 def relink(
     mention_ids: Annotated[list[int], typer.Argument(metavar="MENTION_ID...", show_default=False)],
-    target: Annotated[str, typer.Argument(metavar="TARGET_ID", help="An entity, or `new` for one of their own.")],
+    target: Annotated[str, typer.Argument(metavar="TARGET_ID", help="An entity, or `new:` for one of their own.")],
     workspace: WorkspaceOption,
     alike: Alike = False,
     by: By = None,

@@ -27,11 +27,6 @@ class Replay(StrEnum):
     CORRECTED = "corrected"
 
 
-def register(app: typer.Typer, benchmark: typer.Typer) -> None:
-    app.command()(evaluate)
-    benchmark.command()(build)
-
-
 def evaluate(
     workspace: WorkspaceOption,
     gold: Annotated[Path, typer.Option(metavar="FILE", help="Ingested documents, with gold entity ids.")],

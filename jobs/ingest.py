@@ -71,8 +71,8 @@ def ingest(
         raise InputError("--address names a Ray cluster, so it cannot go with --engine local")
     if not (names or endless or Folder(workspace).exists()):
         raise InputError("name an INPUT, or give --port to take posted documents")
-    if follow and parts and any(parts.resolve().is_relative_to(Path(name).resolve()) for name in names):
-        raise InputError(f"{parts} lies in a followed folder, so its parts would be read as documents")
+    if parts and any(parts.resolve().is_relative_to(Path(name).resolve()) for name in names):
+        raise InputError(f"{parts} lies in an input folder; keep the parts apart from the documents")
     check_lasting(workspace)
     changes = setting_changes(config, preset=preset, batch_size=batch_size, tagger=tagger, encoder=encoder)
     options = read_options(column, read)

@@ -31,8 +31,3 @@ def restore(
 
     backup.restore(source, Folder(workspace))
     print(f"Restored. Next:\n  streamer status {typed(workspace)}")
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(backup)
-    app.command()(restore)

@@ -15,6 +15,7 @@ from streamer.errors import InputError
 from streamer.readers import parse_document
 from streamer.records import BadRecord, Text
 from streamer.sending import send
+from streamer.store.intake import is_forgotten
 from streamer.store.ledger import last_seq
 from streamer.store.posted import post
 
@@ -37,6 +38,7 @@ class Refused(BaseModel):
 
 class Accepted(BaseModel):
     ids: list[str] = Field(description="Of the documents that were queued.")
+    forgotten: list[str] = Field(description="Ids that `forget` has barred. Their documents were dropped.")
     set_aside: list[Refused]
     queued: int = Field(description="How many wait now, in all.")
 
@@ -146,8 +148,11 @@ def posting_routes(previewer: Previewer) -> APIRouter:
         bad = [Refused(index=at, reason=each.reason) for at, each in enumerate(records) if isinstance(each, BadRecord)]
         if len(bad) == len(records):
             raise InputError(f"no document is usable: {bad[0].reason if bad else 'the list is empty'}")
-        ids = [each.id for each in records if not isinstance(each, BadRecord)]
-        return Accepted(ids=ids, set_aside=bad, queued=post(folder, records))
+        queued, documents = post(folder, records), [each for each in records if not isinstance(each, BadRecord)]
+        with folder.connect() as database:
+            barred = [each.id for each in documents if is_forgotten(database, each.id)]
+        ids = [each.id for each in documents if each.id not in barred]
+        return Accepted(ids=ids, forgotten=barred, set_aside=bad, queued=queued)
 
     @router.post("/corrections", responses={409: {"description": "Someone else changed it since `seen`."}})
     def correct(request: Request) -> shapes.Receipt:

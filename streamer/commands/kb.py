@@ -93,7 +93,7 @@ def _fold_twins(desk: Desk, redecider: Redecider, entries: Sequence[Entry], auth
         for entry in entries
         for name, vector in zip([*entry.names, entry.bare], [*entry.name_vectors, entry.vector], strict=True)
     ]
-    twins = sorted(filter(newkb.repair().is_free, {each for near in newkb.index.neighbours(names) for each in near}))
+    twins = sorted({each for near in newkb.index.neighbours(names) for each in near})
     chains = [chain for twin in twins for chain in commonest_chains(desk.db, twin, MOST_SPELLINGS)]
     query = "SELECT DISTINCT document FROM chains WHERE id IN (SELECT value FROM json_each(?)) ORDER BY 1"
     looks: defaultdict[str | None, list[SecondLook]] = defaultdict(list)
@@ -101,13 +101,14 @@ def _fold_twins(desk: Desk, redecider: Redecider, entries: Sequence[Entry], auth
         looks[look.entity_id].append(look)
     for twin in twins:
         votes = Counter(look.decision.entity_id for look in looks[twin] if look.decision.entity_id in added)
-        if votes and 2 * (best := votes.most_common(1)[0])[1] >= len(looks[twin]):
-            agreed = [look for look in looks[twin] if look.decision.entity_id == best[0]]
+        target, count = votes.most_common(1)[0] if votes else (None, 0)
+        if target and 2 * count >= len(looks[twin]) and newkb.repair().may_join(twin, target):
+            agreed = [look for look in looks[twin] if look.decision.entity_id == target]
             for look in agreed:
                 redecider.record(look)
             confidence = sum(look.decision.confidence for look in agreed) / len(looks[twin])
-            newkb.ledger.enrol(added[str(best[0])])
-            newkb.ledger.merge(twin, str(best[0]), "fold", author, round(confidence, 4))
+            newkb.ledger.enrol(added[target])
+            newkb.ledger.merge(twin, target, "fold", author, round(confidence, 4))
     newkb.settle()
 
 

@@ -29,7 +29,8 @@ def alternatives(database: Database, mention_ids: Sequence[int]) -> dict[str, fl
 
 
 def are_apart(database: Database, one: str, other: str) -> bool:
-    """Whether a person has said that these two are not the same."""
-    query = """SELECT 1 FROM corrections WHERE (source, target) = (?, ?)
-               AND kind IN ('split', 'separate', 'relink') AND undone_by IS NULL"""
+    """Whether a person has said that these two are not the same. A relink says so only if it made its target."""
+    query = """SELECT 1 FROM corrections WHERE (source, target) = (?, ?) AND undone_by IS NULL AND (
+                   kind IN ('split', 'separate') OR kind = 'relink' AND EXISTS (
+                       SELECT 1 FROM entities_before WHERE (correction, entity) = (id, target) AND status IS NULL))"""
     return bool(database.value(query, one, other) or database.value(query, other, one))

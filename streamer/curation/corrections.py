@@ -8,12 +8,14 @@ from streamer.curation.act import AMONG, Act, is_new
 from streamer.curation.candidates import alternatives, are_apart
 from streamer.curation.undoing import undo
 from streamer.errors import InputError
-from streamer.records import Text
+from streamer.records import NEW_PREFIX, Text
 from streamer.store.database import as_list
+from streamer.store.ledger import VOUCHED
 
 LARGEST = 2**63 - 1  # that SQLite holds
 MAX_TITLE = 300
 Number = Annotated[int, Field(ge=1, le=LARGEST)]
+_UNVOUCHED = VOUCHED - 0.01
 _SAMPLE = 50
 
 
@@ -48,7 +50,7 @@ class _OfMentions(_Correction):
 class Merge(_Correction):
     """Give every mention of a new entity to another entity. Into a background entity, it is logged as a fold."""
 
-    kind: Literal["merge"] = "merge"
+    kind: Literal["merge", "fold"] = "merge"
     source: Text
     target: Text
 
@@ -105,12 +107,12 @@ class Relink(_OfMentions):
     """Give mentions to an entity."""
 
     kind: Literal["relink"] = "relink"
-    target: Text = Field(description="An entity's id, or `new` for an entity of their own.")
+    target: Text = Field(description=f"An entity's id, or `{NEW_PREFIX}` for an entity of their own.")
 
     def carry_out(self, act: Act) -> None:
         if not (held := self.chosen(act)):
             raise InputError("name the mentions to relink")
-        target = act.issue() if self.target == "new" else act.entity(self.target)
+        target = act.issue() if self.target == NEW_PREFIX else act.entity(self.target)
         act.concerns(next(iter(held)), target)
         act.place([each for own in held.values() for each in own], target)
 
@@ -202,6 +204,5 @@ def read_correction(**fields: Any) -> Correction:
 def _outside_kb(act: Act, entity_id: str, mention_ids: list[int]) -> float:
     """A "no" rules out one candidate, so the mentions are only as sure as the next one is unlikely."""
     chances = alternatives(act.db, mention_ids[:_SAMPLE]).items()
-    return round(
-        1 - next((p for each, p in chances if each != entity_id and not are_apart(act.db, entity_id, each)), 0), 4
-    )
+    rival = next((p for each, p in chances if each != entity_id and not are_apart(act.db, entity_id, each)), 0)
+    return round(min(1 - rival, _UNVOUCHED), 4)

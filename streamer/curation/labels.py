@@ -2,6 +2,7 @@
 
 from streamer.records import Document, Mention
 from streamer.store.database import Database
+from streamer.store.ledger import VOUCHED
 
 
 def labelled_documents(database: Database) -> list[Document]:
@@ -11,13 +12,14 @@ def labelled_documents(database: Database) -> list[Document]:
     """
     documents = []
     for key, doc_id, text in database.rows(
-        """SELECT key, id, text FROM documents WHERE key IN (
-               SELECT document FROM mentions WHERE pinned IS NOT NULL AND entity IS NOT NULL AND confidence >= 0.99
+        f"""SELECT key, id, text FROM documents WHERE key IN (
+               SELECT document FROM mentions WHERE pinned IS NOT NULL AND entity IS NOT NULL AND confidence >= {VOUCHED}
            ) ORDER BY key"""
     ):
         rows = database.rows(
-            """SELECT start, "end", type, iif(pinned IS NOT NULL AND confidence >= 0.99, entity, NULL) AS entity_id
-               FROM mentions WHERE document = ? AND (pinned IS NULL OR entity IS NOT NULL)""",
+            f"""SELECT start, "end", type,
+                       iif(pinned IS NOT NULL AND confidence >= {VOUCHED}, entity, NULL) AS entity_id
+                FROM mentions WHERE document = ? AND (pinned IS NULL OR entity IS NOT NULL)""",
             key,
         )
         documents.append(Document(id=doc_id, text=text, mentions=tuple(Mention(**row) for row in rows)))

@@ -44,6 +44,7 @@ class Anchored(BaseModel):
     """A new entity, by its size and some of its mentions."""
 
     size: _Count
+    confirmed: bool = False
     anchors: list[Place]
 
 
@@ -84,8 +85,8 @@ def export_records(database: Database) -> Iterator[Record]:
 
 def _anchored(database: Database, entity_id: str) -> Anchored:
     rows = database.rows(f"{_SPANS} WHERE entity = ? ORDER BY m.id LIMIT ?", entity_id, _ANCHORS)
-    size = database.value("SELECT mentions FROM entities WHERE id = ?", entity_id)
-    return Anchored(size=size, anchors=[Place(**row) for row in rows])
+    size, status = database.rows("SELECT mentions, status FROM entities WHERE id = ?", entity_id)[0]
+    return Anchored(size=size, confirmed=status == "confirmed", anchors=[Place(**row) for row in rows])
 
 
 def read_records(path: Path) -> list[Record]:
@@ -139,7 +140,8 @@ class Importer:
             target = self._here(ruling.entity)
             overruled = [self._here(each) or "" for each in ruling.overruled]
             act.place(mention_ids, target and act.entity(target), overruled, ruling.confidence)
-            if record.kind == "confirm" and target:
+            there = record.entities.get(ruling.entity or "")
+            if record.kind == "confirm" and target and there and there.confirmed:
                 act.vouch(target)
         if renamed and record.title:
             act.rename(act.entity(renamed), record.title)

@@ -4,37 +4,20 @@ from pathlib import Path
 
 import faiss
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from streamer.vectors import Indices, Vectors, quantise
+from streamer.kb.lists import empty_lists, learn_centroids, sample_places
+from streamer.vectors import Indices, Vectors
 
 EXACT_UP_TO = 120_000
-_PROBED_VECTORS = 40_000  # about how many an inverted-list search looks at
 _CHUNK = 65_536
 
 
 def write_dense_index(vectors: Vectors, path: Path) -> None:
     """Write an inverted-list index, unless exact search will do."""
-    count, dimension = vectors.shape
+    count = len(vectors)
     if count <= EXACT_UP_TO:
         return
-    lists = int(2 * count**0.5)
-    sample = vectors[np.linspace(0, count - 1, min(count, 40 * lists), dtype=np.int64)].astype(np.float32)
-    means = faiss.Kmeans(dimension, lists, niter=8, seed=0, spherical=True, min_points_per_centroid=1)
-    with threadpool_limits(1):  # the centroids' last bits would depend on the thread count
-        means.train(sample)
-    coarse = faiss.IndexFlatIP(dimension)
-    coarse.add(quantise(np.asarray(means.centroids)).astype(np.float32))
-    index = faiss.IndexIVFScalarQuantizer(
-        coarse,
-        dimension,
-        lists,
-        faiss.ScalarQuantizer.QT_8bit_direct_signed,
-        faiss.METRIC_INNER_PRODUCT,
-        False,
-    )
-    index.is_trained = True
-    index.nprobe = max(1, lists * _PROBED_VECTORS // count)
+    index = empty_lists(learn_centroids(vectors[sample_places(count)], count), count)
     for start in range(0, count, _CHUNK):
         index.add(vectors[start : start + _CHUNK].astype(np.float32))
     faiss.write_index(index, str(path))

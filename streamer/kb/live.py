@@ -1,58 +1,77 @@
-"""An exact FAISS index that takes additions and removals, and answers the same however it was filled."""
+"""A FAISS index that takes additions and removals, and answers the same however it was filled."""
 
 import heapq
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from hashlib import blake2b
 from typing import Generic, TypeVar
 
 import faiss
 import numpy as np
 
+from streamer.kb.lists import empty_lists, sample_places, size_probe
 from streamer.vectors import Vectors, unit
 
 Owner = TypeVar("Owner", str, int)
 
+_CHUNK = 65_536
+
 
 class LiveIndex(Generic[Owner]):
-    """Each owner has some vectors. Equal vectors are stored once, so namesakes cannot crowd out the rest."""
+    """Each owner has some vectors. Equal vectors are stored once, so namesakes cannot crowd out the rest.
+
+    Search is exact, until `regroup` gives it the centroids of inverted lists.
+    """
 
     def __init__(self, dimension: int) -> None:
         self._dimension = dimension
-        self._index = faiss.IndexIDMap(faiss.IndexFlatIP(dimension))
-        self._slots: dict[bytes, int] = {}
-        self._owners: dict[int, set[Owner]] = {}
-        self._owned: dict[Owner, set[bytes]] = {}
-        self._next_slot = 0
+        self._index: faiss.Index = faiss.IndexIDMap(faiss.IndexFlatIP(dimension))
+        # Tuples, since nearly all hold one item and a set takes four times the memory.
+        self._owners: dict[int, tuple[Owner, ...]] = {}
+        self._owned: dict[Owner, tuple[int, ...]] = {}
+
+    def __len__(self) -> int:
+        return len(self._owners)
 
     def put(self, vectors: Mapping[Owner, Iterable[Vectors]]) -> None:
         """Give each of these owners exactly these vectors; none removes it."""
-        first = self._next_slot
-        fresh, loosened = [], set()
+        fresh, loosened = {}, set()
         for owner, own in vectors.items():
-            now = {vector.tobytes() for vector in own}
-            before = self._owned.pop(owner, set())
-            for raw in now - before:
-                if raw not in self._slots:
-                    self._slots[raw], self._owners[self._next_slot] = self._next_slot, set()
-                    self._next_slot += 1
-                    fresh.append(raw)
-                self._owners[self._slots[raw]].add(owner)
-            for raw in before - now:
-                self._owners[self._slots[raw]].remove(owner)
-                loosened.add(raw)
+            now = {_slot(vector): vector for vector in own}
+            before = self._owned.pop(owner, ())
+            for slot in now.keys() - before:
+                if slot not in self._owners:
+                    fresh[slot] = now[slot]
+                self._owners[slot] = (*self._owners.get(slot, ()), owner)
+            for slot in before - now.keys():
+                self._owners[slot] = tuple(each for each in self._owners[slot] if each != owner)
+                loosened.add(slot)
             if now:
-                self._owned[owner] = now
+                self._owned[owner] = tuple(now)
         if fresh:
-            rows = np.frombuffer(b"".join(fresh), dtype=np.int8).reshape(-1, self._dimension)
-            self._index.add_with_ids(rows.astype(np.float32), np.arange(first, self._next_slot))
-        if unused := [self._slots.pop(raw) for raw in loosened if not self._owners[self._slots[raw]]]:
-            self._index.remove_ids(faiss.IDSelectorBatch(np.array(unused)))
+            self._index.add_with_ids(np.array(list(fresh.values()), dtype=np.float32), np.array(list(fresh)))
+        if unused := [slot for slot in loosened if not self._owners[slot]]:
+            self._index.remove_ids(np.array(unused))
             for slot in unused:
                 del self._owners[slot]
+
+    def sample(self) -> Vectors:
+        """The vectors to learn centroids from. Which they are does not depend on the order of filling."""
+        slots = np.sort(np.fromiter(self._owners, np.int64))
+        return self._read(slots[sample_places(len(slots))].tolist()).astype(np.int8)
+
+    def regroup(self, centroids: Vectors) -> None:
+        lists, slots = empty_lists(centroids, len(self)), list(self._owners)
+        lists.set_direct_map_type(faiss.DirectMap.Hashtable)  # or a removal would read every list
+        for start in range(0, len(slots), _CHUNK):
+            lists.add_with_ids(self._read(slots[start : start + _CHUNK]), np.array(slots[start : start + _CHUNK]))
+        self._index = lists
 
     def search(self, queries: Vectors, count: int, floor: float = -2) -> list[dict[Owner, float]]:
         """For each query, the owners of its `count` nearest vectors with a cosine above `floor`, nearest first."""
         if not len(queries) or not self._owners:
             return [{} for _ in queries]
+        if isinstance(self._index, faiss.IndexIVF):
+            size_probe(self._index, len(self))
         scores, slots = self._index.search(queries.astype(np.float32), count + 1)
         scale = unit(self._dimension)
         results = []
@@ -70,3 +89,14 @@ class LiveIndex(Generic[Owner]):
                 found.setdefault(owner, -negated / scale)
             results.append(found)
         return results
+
+    def _read(self, slots: Sequence[int]) -> np.ndarray:
+        if isinstance(self._index, faiss.IndexIVF):
+            return np.asarray(self._index.reconstruct_batch(np.array(slots)))
+        places = {slot: at for at, slot in enumerate(faiss.vector_to_array(self._index.id_map).tolist())}
+        return np.asarray(self._index.index.reconstruct_batch(np.array([places[slot] for slot in slots])))
+
+
+def _slot(vector: Vectors) -> int:
+    """A vector's id in FAISS: 63 bits of its hash."""
+    return int.from_bytes(blake2b(vector.tobytes(), digest_size=8).digest()) >> 1

@@ -20,11 +20,12 @@ _ENOUGH_MENTIONS = 30
 class Margins:
     """The points that old types may lose.
 
-    Agreement has the wider margin: two equally good taggers differ on the mentions that both find hard.
+    Agreement has the wider margin: two equally good taggers differ on the mentions that both find hard, and on
+    Few-NERD one that agreed at 74 was the better by the gold labels.
     """
 
     f1: float = 5.0
-    agreement: float = 20.0
+    agreement: float = 30.0
 
 
 @dataclass(frozen=True, slots=True)

@@ -109,7 +109,7 @@ def _passage(text: str, span: Span) -> str:
 
 
 def _definition(text: str, spans: Sequence[Span]) -> str:
-    """What the text says that a proper name is, as in 'Mercury, a bakery'. Other words have no namesakes to rule out."""
+    """What the text says that a proper name is, as in 'Mercury, a bakery'. Other words have no namesakes."""
     if not all(text[span.start].isupper() and text[span.start : span.end].replace(" ", "").isalpha() for span in spans):
         return ""
     return next((match[1] for span in spans if (match := _DEFINITION.match(text, span.end))), "")

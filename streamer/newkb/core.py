@@ -32,7 +32,7 @@ class NewKb:
     def offer(self, analyses: Sequence[Analysis]) -> Offer:
         """Add the overlay's candidates and the NEW-KB's own to those from the snapshot."""
         neighbours = self.index.neighbours([chain.evidence for each in analyses for chain in each.chains])
-        profiles = {each: self.index.profiles[each] for near in neighbours for each in near}
+        profiles = {each: self.index.profile(each) for near in neighbours for each in near}
         return Offer(self.overlay.extend(analyses), neighbours, profiles)
 
     def overrule(self, chains: Sequence[Chain], decisions: Sequence[Decision]) -> Sequence[Decision]:
@@ -61,6 +61,7 @@ class NewKb:
         `keys` are of the names for which there is fresh evidence.
         """
         changed = self.catch_up()
+        self.index.keep_search_flat()
         if not self.rules.settings.repair:
             return 0
         before = last_seq(self.db)
@@ -68,7 +69,7 @@ class NewKb:
         if self.rules.settings.decision == "network" and repair.fold(keys):
             self.catch_up()
         for _ in range(_REPAIR_ROUNDS):
-            changed = [each for each in changed if each in self.index.profiles]
+            changed = [each for each in changed if each in self.index]
             split = repair.split(changed)
             parts = self.catch_up()
             merged = repair.merge(sorted({*changed, *parts}))

@@ -2,11 +2,13 @@
 
 import heapq
 import sqlite3
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import lru_cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
+from streamer.kb.lists import learn_centroids
 from streamer.kb.live import LiveIndex
 from streamer.linking.chains import Evidence, Profile
 from streamer.linking.identity import NEAR, NEIGHBOURS, keys_of
@@ -15,6 +17,9 @@ from streamer.settings import Settings
 from streamer.store.database import Database
 
 MOST_SPELLINGS = 12
+EXACT_UP_TO = 60_000  # vectors
+_REGROUP_AT = 3  # times the vectors that the centroids were learnt for
+_PROFILES_KEPT = 10_000
 _EVIDENCE = """SELECT chains.id, documents.id, name, short, chains.type, vector, context
                FROM chains JOIN documents ON documents.key = document"""
 # The earliest chain of each of the entity's commonest names.
@@ -26,37 +31,65 @@ SELECT DISTINCT chain FROM mentions
 WHERE entity = ?1 AND batch = (SELECT min(batch) FROM mentions WHERE entity = ?1) ORDER BY chain"""
 
 
+class _Held(NamedTuple):
+    chains: tuple[int, ...]
+    keys: tuple[str, ...]
+
+
+_NOTHING = _Held((), ())
+
+
 def commonest_chains(database: Database, entity_id: str, count: int) -> list[int]:
     return database.column(_BY_SPELLING, entity_id, count)
 
 
 class NewKbIndex:
+    """It holds ids, keys and vectors of one byte a dimension. The rest of an entity is read when it is asked for."""
+
     def __init__(self, database: Database, settings: Settings, dimension: int) -> None:
         self._db = database
         self._settings = settings
+        self._dimension = dimension
         self._vectors = LiveIndex[str](dimension)
-        self._keyed: defaultdict[str, set[str]] = defaultdict(set)
-        self._chains: dict[str, frozenset[int]] = {}
-        self.profiles: dict[str, Profile] = {}
-        self.refresh(database.column("SELECT id FROM entities WHERE source = 'new' AND mentions"))
+        self._keyed: dict[str, tuple[str, ...]] = {}
+        self._held: dict[str, _Held] = {}
+        self._profile = lru_cache(_PROFILES_KEPT)(partial(_read_profile, database))  # a chain never changes
+        self._grouping: int | None = None
+        cursor = database.execute("SELECT id FROM entities WHERE source = 'new' AND mentions")
+        while rows := cursor.fetchmany(_PROFILES_KEPT):
+            self.refresh(row[0] for row in rows)
+
+    def __contains__(self, entity_id: str) -> bool:
+        return entity_id in self._held
+
+    def profile(self, entity_id: str) -> Profile:
+        return self._profile(self._held[entity_id].chains)
 
     def refresh(self, entity_ids: Iterable[str]) -> list[str]:
         """Read these new entities again. Returns those that are alive and whose exemplars have changed."""
         changed = {}
         for entity_id in entity_ids:
-            chains = self._choose(entity_id)
-            if frozenset(chains) == self._chains.get(entity_id, frozenset()):
-                if len(chains) > 1:  # their order may still have changed
-                    self.profiles[entity_id] = self._profile(chains)
+            chains, before = tuple(self._choose(entity_id)), self._held.get(entity_id, _NOTHING)
+            if set(chains) == set(before.chains):
+                if chains != before.chains:
+                    self._held[entity_id] = before._replace(chains=chains)
                 continue
-            self._drop(entity_id)
-            if chains:
-                self._chains[entity_id], self.profiles[entity_id] = frozenset(chains), self._profile(chains)
-            changed[entity_id] = self.profiles[entity_id].exemplars if chains else ()
-            for key in _keys(changed[entity_id]):
-                self._keyed[key].add(entity_id)
+            changed[entity_id] = self._profile(chains).exemplars
+            self._hold(entity_id, _Held(chains, tuple({key for each in changed[entity_id] for key in keys_of(each)})))
+        self._follow_centroids()
         self._vectors.put({entity_id: [each.vector for each in own] for entity_id, own in changed.items()})
         return [entity_id for entity_id, own in changed.items() if own]
+
+    def keep_search_flat(self) -> None:
+        """For the writer: learn new centroids if the NEW-KB has outgrown exact search, or the last ones.
+
+        They are stored, since a restarted writer has to search just as the killed one did.
+        """
+        if len(self._vectors) > max(EXACT_UP_TO, _REGROUP_AT * (self._db.value("SELECT vectors FROM centroids") or 0)):
+            centroids = learn_centroids(self._vectors.sample(), len(self._vectors))
+            self._db.execute("DELETE FROM centroids")
+            self._db.insert("centroids", vectors=len(self._vectors), centroids=centroids.tobytes())
+            self._follow_centroids()
 
     def neighbours(self, chains: Sequence[Evidence]) -> list[list[str]]:
         """For each chain, the new entities that share a key with it or have an exemplar near it."""
@@ -79,24 +112,28 @@ class NewKbIndex:
             return commonest_chains(self._db, entity_id, MOST_SPELLINGS)
         founders = self._db.column(_FOUNDERS, entity_id)
         if how == "medoid" and len(founders) > 1:
-            return [founders[medoid(np.stack([each.vector for each in self._profile(founders).exemplars]))]]
+            return [founders[medoid(np.stack([each.vector for each in self._profile(tuple(founders)).exemplars]))]]
         return founders if how == "all" else founders[:1]
 
-    def _profile(self, chains: Sequence[int]) -> Profile:
-        rows = (self._db.rows(f"{_EVIDENCE} WHERE chains.id = ?", chain)[0] for chain in chains)
-        return Profile(tuple(map(_evidence, rows)))
+    def _hold(self, entity_id: str, held: _Held) -> None:
+        for key in self._held.pop(entity_id, _NOTHING).keys:
+            if others := tuple(each for each in self._keyed.pop(key) if each != entity_id):
+                self._keyed[key] = others
+        if held.chains:
+            self._held[entity_id] = held
+        for key in held.keys:
+            self._keyed[key] = (*self._keyed.get(key, ()), entity_id)
 
-    def _drop(self, entity_id: str) -> None:
-        if profile := self.profiles.pop(entity_id, None):
-            del self._chains[entity_id]
-            for key in _keys(profile.exemplars):
-                self._keyed[key].remove(entity_id)
-                if not self._keyed[key]:
-                    del self._keyed[key]
+    def _follow_centroids(self) -> None:
+        if (grouping := self._db.value("SELECT number FROM centroids")) not in (None, self._grouping):
+            stored = np.frombuffer(self._db.value("SELECT centroids FROM centroids"), np.int8)
+            self._vectors.regroup(stored.reshape(-1, self._dimension))
+            self._grouping = grouping
 
 
-def _keys(exemplars: Iterable[Evidence]) -> set[str]:
-    return {key for each in exemplars for key in keys_of(each)}
+def _read_profile(database: Database, chains: tuple[int, ...]) -> Profile:
+    rows = (database.rows(f"{_EVIDENCE} WHERE chains.id = ?", chain)[0] for chain in chains)
+    return Profile(tuple(map(_evidence, rows)))
 
 
 def _evidence(row: sqlite3.Row) -> Evidence:

@@ -3,6 +3,7 @@
 An entity that a person vouched for, or that holds a mention which a person placed, is never moved.
 """
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
@@ -12,7 +13,7 @@ from streamer.linking.linker import Rules
 from streamer.linking.overlay import Overlay
 from streamer.newkb.index import NewKbIndex
 from streamer.store.database import Database, as_list
-from streamer.store.ledger import REPAIR, Ledger
+from streamer.store.ledger import REPAIR, VOUCHED, Ledger, resolve
 
 # Undoing a decision takes clearly more than making it did, or entities would flicker.
 _SPLIT_BELOW = 0.3  # times the threshold for joining
@@ -35,7 +36,7 @@ class Repair:
         """
         folded = set()
         for entity_id in sorted({each for key in keys for each in self._index.called(key)}):
-            target, chance = self._poll(self._index.profiles[entity_id].exemplars[0].key)
+            target, chance = self._poll(self._index.profile(entity_id).exemplars[0].key)
             entry = self._overlay.find(target) if chance >= _FOLD_FROM else None
             if entry and self._agrees(entity_id, target) and self.is_free(entity_id):
                 self._ledger.enrol(entry.entity)
@@ -45,12 +46,12 @@ class Repair:
 
     def merge(self, entity_ids: Sequence[str]) -> set[str]:
         """Merge these with their twins, surest first and each at most once. Returns all that took part."""
-        profiles = self._index.profiles
-        exemplars = [(each, exemplar) for each in entity_ids for exemplar in profiles[each].exemplars]
+        profile = self._index.profile
+        exemplars = [(each, exemplar) for each in entity_ids for exemplar in profile(each).exemplars]
         near = self._index.neighbours([exemplar for _, exemplar in exemplars])
         found = {(each, other) for (each, _), others in zip(exemplars, near, strict=True) for other in others}
         pairs = sorted({(min(pair), max(pair)) for pair in found if pair[0] != pair[1]})
-        scores = affinities([(profiles[one], profiles[other]) for one, other in pairs], self._rules)
+        scores = affinities([(profile(one), profile(other)) for one, other in pairs], self._rules)
         involved: set[str] = set()
         for score, pair in sorted(zip(scores, pairs, strict=True), reverse=True):
             if score < self._rules.linker.same_threshold:
@@ -63,7 +64,7 @@ class Repair:
 
     def split(self, entity_ids: Sequence[str]) -> set[str]:
         """Split those whose names no longer hang together; the larger part keeps the id. Returns them."""
-        groups = {each: own for each in entity_ids if len(own := self._index.profiles[each].exemplars) > 1}
+        groups = {each: own for each in entity_ids if len(own := self._index.profile(each).exemplars) > 1}
         cuts = partition(list(groups.values()), _SPLIT_BELOW * self._rules.linker.same_threshold, self._rules)
         query = "SELECT id FROM mentions WHERE entity = ? AND key IN (SELECT value FROM json_each(?))"
         split = set()
@@ -84,6 +85,16 @@ class Repair:
             entity_id,
         )
 
+    def may_join(self, entity_id: str, target: str) -> bool:
+        """Whether it is free, or people only told it apart from entities other than `target`."""
+        if self.is_free(entity_id):
+            return True
+        query = "SELECT DISTINCT confidence >= ?, overruled FROM mentions WHERE entity = ? AND pinned IS NOT NULL"
+        rulings = self._db.rows(query, VOUCHED, entity_id)
+        others = {resolve(self._db, each) for _, listed in rulings for each in json.loads(listed or "[]")}
+        renamed = self._db.value("SELECT given_title FROM entities WHERE id = ?", entity_id)
+        return bool(rulings) and not (renamed or target in others or any(vouched for vouched, _ in rulings))
+
     def _standing(self, entity_id: str) -> tuple[bool, int, int]:
         """Of two twins, the one that stands higher keeps its id: a person's, the larger, the older."""
         size, number = self._db.rows("SELECT mentions, number FROM entities WHERE id = ?", entity_id)[0]
@@ -92,7 +103,7 @@ class Repair:
     def _poll(self, key: str) -> tuple[str, float]:
         """The background entity that chains of this name favour, and its mean chance over all of them."""
         holders = self._db.column("SELECT DISTINCT entity FROM spellings WHERE key = ? ORDER BY entity LIMIT 8", key)
-        if all(each in self._index.profiles for each in holders):
+        if all(each in self._index for each in holders):
             return "", 0.0
         query = """SELECT best_kb, best_kb_chance FROM chains WHERE id IN (
                        SELECT chain FROM mentions WHERE entity = ? AND key = ? ORDER BY id DESC LIMIT ?)"""

@@ -89,18 +89,32 @@ def _cells(lines: Iterable[Line], delimiter: str, *, padded: bool = False) -> It
         except csv.Error as error:
             yield _broken(feed.give_back(), delimiter, error)
         else:
+            if delimiter == "\t" and _are_whole_rows(feed.taken, len(values)):
+                yield from (_unquoted(line, delimiter) for line in feed.taken)
+                continue
             fault = next((line.fault for line in feed.taken if line.fault), None)
             yield Cells(feed.taken[0].number, values, "".join(line.text for line in feed.taken), fault)
 
 
+def _are_whole_rows(lines: list[Line], width: int) -> bool:
+    """Whether two quotes that are only text have made one row of several."""
+    return (
+        len(lines) > 1 and width > 1 and all(line.text.count("\t") + 1 == width for line in lines if line.text.strip())
+    )
+
+
+def _unquoted(line: Line, delimiter: str) -> Cells:
+    return Cells(line.number, line.text.rstrip("\r\n").split(delimiter), line.text, line.fault)
+
+
 def _broken(lines: list[Line], delimiter: str, error: csv.Error) -> Cells:
     first = lines[0]
-    values = first.text.rstrip("\r\n").split(delimiter)
+    cells = _unquoted(first, delimiter)
     if delimiter == "\t" and len(lines) == 1:  # most TSV files use no quoting, so the quote is text
-        return Cells(first.number, values, first.text, first.fault)
+        return cells
     extent = f", up to line {lines[-1].number}" if len(lines) > 1 else ""
     fault = first.fault or f"the row's quotes are broken{extent} ({error}); close them, and double any inside"
-    return Cells(first.number, [value.strip('"') for value in values], first.text, fault)
+    return Cells(first.number, [value.strip('"') for value in cells.values], first.text, fault)
 
 
 class _Feed:

@@ -95,6 +95,10 @@ def _document_or_bad(row: Row, file: str, schema: Schema, options: ReadOptions) 
 def _split(row: Row, schema: Schema, *, labelled: bool) -> Annotated:
     if row.fault:
         raise ValueError(row.fault)
+    if (
+        "mention_id" in row.values and "first_entity_id" in row.values
+    ):  # its `doc_id` and `text` would replace a document
+        raise ValueError("this is an exported mention, not a document; keep exports apart from the input")
     if "mentions" in row.values or "mentions" in dict(schema.named):
         return Annotated(row.values)
     if _is_task(row, schema):

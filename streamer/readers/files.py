@@ -8,7 +8,7 @@ from typing import Self
 
 from streamer.errors import InputError
 
-_WORKSPACE_MARK = "streamer.db"
+_OWN_FOLDERS = {"a workspace": ["streamer.db"], "a folder of parts": ["_progress.json", "changes"]}
 _HIDDEN_PREFIXES = (".", "~$")
 _HIDDEN_NAMES = ("Thumbs.db", "desktop.ini", "__MACOSX")
 
@@ -26,10 +26,11 @@ class InputFile:
         return cls(path.absolute(), os.fsencode(path.as_posix()).decode(errors="backslashreplace"))
 
 
-def find_files(inputs: Sequence[Path]) -> list[InputFile]:
+def find_files(inputs: Sequence[Path], skipped: list[OSError] | None = None) -> list[InputFile]:
     """List the files in `inputs`, each once, with folders expanded in sorted order.
 
-    Hidden files and workspaces inside a folder are skipped.
+    Hidden files, and the folders that Streamer wrote, are passed over. So is a folder inside that cannot be listed, if
+    there is a list `skipped` to take its error.
     """
     seen: set[str] = set()
     files: list[InputFile] = []
@@ -37,11 +38,11 @@ def find_files(inputs: Sequence[Path]) -> list[InputFile]:
         try:
             if not path.exists():
                 raise InputError(f"{path}: no such file or folder")
-            if (path / _WORKSPACE_MARK).exists():
-                raise InputError(f"{path} is a workspace; name the files or folders that hold your data")
+            if own := _own_folder(path):
+                raise InputError(f"{path} is {own}; name the files or folders that hold your data")
             if not (path.is_dir() or path.is_file()):
                 raise InputError(f"{path} is not a regular file; save its content to a file and name that")
-            files.extend(map(InputFile.from_path, _walk(path, seen)))
+            files.extend(map(InputFile.from_path, _walk(path, seen, skipped)))
         except OSError as error:
             raise InputError(f"{error.filename or path}: {error.strerror}") from error
     return files
@@ -53,7 +54,11 @@ def one_file(path: Path) -> InputFile:
     return find_files([path])[0]
 
 
-def _walk(path: Path, seen: set[str]) -> Iterator[Path]:
+def _own_folder(path: Path) -> str | None:
+    return next((what for what, marks in _OWN_FOLDERS.items() if all((path / each).exists() for each in marks)), None)
+
+
+def _walk(path: Path, seen: set[str], skipped: list[OSError] | None) -> Iterator[Path]:
     real = os.path.realpath(path)
     if real in seen:
         return
@@ -62,7 +67,12 @@ def _walk(path: Path, seen: set[str]) -> Iterator[Path]:
         # A dangling link is listed, so that reading it reports what is missing.
         if path.is_file() or not path.exists():
             yield path
-    elif not (path / _WORKSPACE_MARK).exists():
+    elif not _own_folder(path):
         for child in sorted(path.iterdir()):
             if not child.name.startswith(_HIDDEN_PREFIXES) and child.name not in _HIDDEN_NAMES:
-                yield from _walk(child, seen)
+                try:
+                    yield from _walk(child, seen, skipped)
+                except OSError as error:
+                    if skipped is None:
+                        raise
+                    skipped.append(error)

@@ -15,7 +15,7 @@ from streamer.records import MAX_NESTING, MAX_RAW
 
 logger = logging.getLogger(__name__)
 
-_ENVELOPES = {"documents", "docs", "data", "records", "items", "results", "rows", "articles"}
+ENVELOPES = {"documents", "docs", "data", "records", "items", "results", "rows", "articles"}
 _STRING = r'"(?:[^"\\]|\\.)*+"'
 _PAIR_OR_BRACKET = re.compile(
     rf"""({_STRING}|'\w+'|\b\w++)\s*+:\s*+({_STRING}|'[^']*+'|-?\d++(?![.eE\d]))|{_STRING}?|[\[\]{{}}]"""
@@ -84,7 +84,7 @@ def _salvage(text: str) -> dict[str, Any]:
 
 def records_within(rows: Iterator[Row], schema: Schema, name: str) -> Iterator[Row]:
     """Open envelopes such as {"results": [...]}, and tell of named fields that no record had."""
-    envelopes = {*_ENVELOPES, "entities"} if schema.entities else _ENVELOPES
+    envelopes = {*ENVELOPES, "entities"} if schema.entities else ENVELOPES
     unseen = {field: column for field, column in schema.named if column and field not in schema.required}
     for outer in rows:
         for row in _opened(outer, envelopes, schema):

@@ -26,29 +26,40 @@ class _Gunzip(io.RawIOBase):
     def readable(self) -> bool:
         return True
 
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        return self._gzip.seek(offset, whence)
+
     def readinto(self, buffer: Any) -> int:
         size = self._gzip.readinto1(buffer)
         limits.check_unpacked(self._gzip.tell(), self._packed.tell())
         return size
 
 
+def unpacked(file: io.BufferedReader) -> io.BufferedReader:
+    """The file itself, unless it is gzipped."""
+    return io.BufferedReader(_Gunzip(file)) if file.peek(2).startswith(b"\x1f\x8b") else file
+
+
 @contextmanager
 def open_bytes(path: Path) -> Iterator[io.BufferedReader]:
-    with path.open("rb") as stream:
-        yield io.BufferedReader(_Gunzip(stream)) if stream.peek(2).startswith(b"\x1f\x8b") else stream
+    with path.open("rb") as file:
+        yield unpacked(file)
 
 
 @contextmanager
 def open_seekable(path: Path) -> Iterator[IO[bytes]]:
     """Parquet and Excel keep their index at the end, so a gzipped one is unpacked to disk."""
-    with open_bytes(path) as stream:
-        if stream.seekable():
-            yield stream
+    with path.open("rb") as file:
+        if (stream := unpacked(file)) is file:
+            yield file
             return
-        with tempfile.TemporaryFile() as unpacked:
-            shutil.copyfileobj(stream, unpacked)
-            unpacked.seek(0)
-            yield unpacked
+        with tempfile.TemporaryFile() as copy:
+            shutil.copyfileobj(stream, copy)
+            copy.seek(0)
+            yield copy
 
 
 def read_head(path: Path) -> bytes:

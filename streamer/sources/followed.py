@@ -14,7 +14,7 @@ from typing import Any
 from streamer.batches import Position
 from streamer.errors import InputError
 from streamer.readers import InputFile, ReadOptions, find_files, parse_document, read_documents
-from streamer.readers.unpacking import READ_ERRORS, read_failure
+from streamer.readers.unpacking import READ_ERRORS, read_failure, unpacked
 from streamer.records import BadRecord
 from streamer.sources import tailing
 from streamer.sources.lines import CHUNK
@@ -26,6 +26,7 @@ _SCAN_SECONDS = 0.25
 _SCAN_SHARE = 0.1  # of the time, at most: a large folder is scanned less often
 _SETTLED_SECONDS = 2  # without a write, before a file that can only be read whole counts as finished
 _CLOSED_SECONDS = 600  # without a write, before half a line counts as a bad record
+_RETRY_SECONDS = 60  # before a file that could not be read is tried again
 _KEPT_SECONDS = 60  # the position of a file that has gone, for its rotated copy to take over
 _UNFINISHED = (".tmp", ".part", ".partial", ".crdownload")
 
@@ -34,7 +35,7 @@ class FollowedFeed:
     """JSON Lines files are read as they grow. Any other is read once it has settled, and again if it changes."""
 
     def __init__(self, path: Path, options: ReadOptions) -> None:
-        find_files([path])  # refuses what is missing or is no input
+        find_files([path], [])  # refuses what is missing or is no input
         self._path = path
         self._is_folder = path.is_dir()
         self._options = options
@@ -43,6 +44,7 @@ class FollowedFeed:
         self._sources: dict[str, str] = {}  # by file name: where its position is kept
         self._finished: dict[str, list[int]] = {}  # by file name: its stamp when it was read to the end
         self._gone: dict[str, float] = {}
+        self._retries: dict[str, float] = {}
         self._line_size = 1000.0
         self._trouble = ""
 
@@ -74,14 +76,15 @@ class FollowedFeed:
 
     def _list(self) -> list[tuple[InputFile, os.stat_result]]:
         """Oldest first, so that a rotated file is finished before its successor is begun."""
+        skipped: list[OSError] = []
         try:
-            files = find_files([self._path]) if self._is_folder else self._family()
+            files = find_files([self._path], skipped) if self._is_folder else self._family()
+            trouble = "; ".join(map(str, skipped))
         except (InputError, OSError) as error:
-            if self._trouble != str(error):
-                logger.warning("Cannot follow %s for now: %s", self._path, error)
-            self._trouble = str(error)
-            return []
-        self._trouble, found = "", []
+            files, trouble = [], str(error)
+        if trouble not in ("", self._trouble):
+            logger.warning("Cannot follow all of %s for now: %s", self._path, trouble)
+        self._trouble, found = trouble, []
         for file in files:
             with suppress(OSError):
                 if (stat := file.path.stat()).st_size and not file.name.endswith(_UNFINISHED):
@@ -94,15 +97,17 @@ class FollowedFeed:
 
     def _read(self, file: InputFile, stat: os.stat_result) -> Arrivals:
         quiet = abs(time.time() - stat.st_mtime)
-        if tailing.is_packed(file.path) and quiet < _SETTLED_SECONDS:
+        if time.monotonic() < self._retries.get(file.name, 0):
             return
         try:
-            with file.path.open("rb") as raw, tailing.unpacked(raw, file.path) as stream:
+            with file.path.open("rb") as raw, unpacked(raw) as stream:
                 if os.fstat(raw.fileno()).st_ino != stat.st_ino:
                     return  # rotated since the scan
+                if (packed := stream is not raw) and quiet < _SETTLED_SECONDS:
+                    return
                 first_line = stream.readline(CHUNK)
                 if tailing.has_lines(file.name, first_line, self._options):
-                    yield from self._read_lines(file, stat, stream, first_line, closed=quiet > _CLOSED_SECONDS)
+                    yield from self._read_lines(file, stat, stream, first_line, quiet, packed=packed)
                 elif quiet >= _SETTLED_SECONDS:
                     yield from self._read_whole(file, stat)
         except FileNotFoundError:
@@ -111,18 +116,21 @@ class FollowedFeed:
             source = self._sources.setdefault(file.name, f"{self._prefix}{file.name}")
             unreadable = BadRecord(file.name, 1, read_failure(error), "")
             yield Arrival(unreadable, Position(source, self._positions.get(source)))
-            self._finished[file.name] = _stamp(stat)
+            if isinstance(error, OSError) and error.errno:  # the system's, which may pass; else the content's
+                self._retries[file.name] = time.monotonic() + _RETRY_SECONDS
+            else:
+                self._finished[file.name] = _stamp(stat)
 
     def _read_lines(
-        self, file: InputFile, stat: os.stat_result, stream: BufferedIOBase, first_line: bytes, *, closed: bool
+        self, file: InputFile, stat: os.stat_result, stream: BufferedIOBase, first: bytes, quiet: float, *, packed: bool
     ) -> Arrivals:
-        cursor, packed, seen = tailing.start_of(file.name, first_line), tailing.is_packed(file.path), time.time()
+        cursor, seen = tailing.start_of(file.name, first), time.time()
         source = self._sources[file.name] = f"{self._prefix}{stat.st_ino}:{cursor['head']}"
         known = [self._positions[source]] if source in self._positions else self._relatives(cursor)
         cursor = next((each for each in known if tailing.fits(stream, each)), cursor)
         if cursor["offset"] and source not in self._positions:
             yield Arrival(None, self._move(source, cursor))
-        for number, line, after in tailing.lines_after(stream, cursor, closed=closed or packed):
+        for number, line, after in tailing.lines_after(stream, cursor, closed=packed or quiet > _CLOSED_SECONDS):
             cursor = after
             self._line_size += (len(line) - self._line_size) / 100
             record = None if line.isspace() else parse_document(line, file.name, number, self._options)
@@ -151,6 +159,7 @@ class FollowedFeed:
         """So that neither memory nor the workspace grows with the files that have come and gone."""
         self._sources = {name: source for name, source in self._sources.items() if name in names}
         self._finished = {name: stamp for name, stamp in self._finished.items() if name in names}
+        self._retries = {name: due for name, due in self._retries.items() if name in names}
         self._gone = {each: self._gone.get(each, scanned) for each in self._positions.keys() - self._sources.values()}
         for source in [each for each, since in self._gone.items() if scanned >= since + _KEPT_SECONDS]:
             del self._positions[source]

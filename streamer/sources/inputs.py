@@ -11,10 +11,23 @@ from streamer.errors import InputError
 from streamer.readers import ReadOptions
 from streamer.sources.finite import FileSource
 from streamer.sources.followed import FollowedFeed
-from streamer.sources.live import Feed, LiveSource
+from streamer.sources.live import Arrivals, Feed, LiveSource
 from streamer.sources.piped import PipedFeed
 from streamer.sources.queued import QueuedFeed
 from streamer.store.folder import Folder
+
+
+@dataclass
+class _Watched:
+    feed: Feed
+    ended: bool = False
+
+    def backlog(self) -> int:
+        return self.feed.backlog()
+
+    def arrivals(self, positions: Mapping[str, Any]) -> Arrivals:
+        yield from self.feed.arrivals(positions)
+        self.ended = True
 
 
 @dataclass
@@ -50,8 +63,10 @@ class Inputs:
         return cls(files, feeds, detect, files.survey())
 
     def with_queue(self, folder: Folder, seconds: float, *, endless: bool) -> "Inputs":
-        """Also take what is posted to this workspace. Live batches close after `seconds`."""
-        return replace(self, feeds=[*self.feeds, QueuedFeed(folder, endless=endless)], seconds=seconds)
+        """Also take what is posted to this workspace, while any feed lasts. Live batches close after `seconds`."""
+        others = [_Watched(feed) for feed in self.feeds]
+        queue = QueuedFeed(folder, lambda: endless or not all(feed.ended for feed in others))
+        return replace(self, feeds=[*others, queue], seconds=seconds)
 
     def batches(self, positions: Mapping[str, Any], size: int) -> Iterator[Batch | None]:
         for batch in self.files.batches(positions, size) if self.files else ():

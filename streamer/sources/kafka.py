@@ -96,6 +96,8 @@ class KafkaFeed:
 
     def _arrival(self, message: Any) -> Arrival:
         partition, offset, (_, sent) = message.partition(), message.offset(), message.timestamp()
+        if offset < self._next.get(partition, 0):
+            logger.warning("Kafka: partition %d of %s begins anew, at offset %d.", partition, self._topic, offset)
         self._next[partition] = offset + 1
         where, value = f"kafka:{self._topic}/{partition}", message.value()
         record = None if value is None else parse_document(value, where, offset, self._options)

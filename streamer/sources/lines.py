@@ -24,6 +24,6 @@ def split_lines(chunks: Iterable[bytes | None]) -> Iterator[tuple[bytes, int] | 
             pending, size = bytearray(), 0
         pending += rest
         size += len(rest)
-        del pending[limits.MAX_RECORD : -ENDING]
+        del pending[4 * limits.MAX_RECORD + 8 : -ENDING]  # too many characters, however wide they are
     if size:
         yield bytes(pending), size

@@ -39,9 +39,6 @@ class LiveSource:
         self._seconds = seconds
         self._detect = detect
 
-    def backlog(self) -> int:
-        return sum(feed.backlog() for feed in self._feeds)
-
     def batches(self, positions: Mapping[str, Any], size: int) -> Iterator[Batch | None]:
         tray, opened = Tray(size), 0.0
         with closing(_in_turn(self._feeds, positions)) as arrivals:

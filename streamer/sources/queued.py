@@ -1,7 +1,7 @@
 """The documents that were posted to a workspace."""
 
 import sqlite3
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
 from typing import Any
 
@@ -16,11 +16,11 @@ _AT_ONCE = 16
 
 
 class QueuedFeed:
-    """Unless it is `endless`, it ends when the queue is empty."""
+    """It ends once the queue is empty and `lasting` is false."""
 
-    def __init__(self, folder: Folder, *, endless: bool) -> None:
+    def __init__(self, folder: Folder, lasting: Callable[[], bool]) -> None:
         self._folder = folder
-        self._endless = endless
+        self._lasting = lasting
         self._read = 0
 
     def backlog(self) -> int:
@@ -35,7 +35,7 @@ class QueuedFeed:
                 for number, arrived, record in rows:
                     self._read = number
                     yield Arrival(record, Position(POSTED, number), arrived)
-                if not rows and not self._endless:
+                if not rows and not self._lasting():
                     return
                 if not rows:
                     yield None

@@ -1,6 +1,5 @@
 """Reads on in a JSON Lines file, plain or gzipped, from a cursor that can tell whether it is still the same file."""
 
-import gzip
 import hashlib
 import re
 from collections.abc import Iterator
@@ -9,9 +8,11 @@ from pathlib import Path
 from typing import TypedDict
 
 from streamer.readers import ReadOptions
-from streamer.readers.json_rows import parse_json
+from streamer.readers.json_rows import ENVELOPES, parse_json
 from streamer.sources.lines import CHUNK, ENDING, split_lines
 
+_ARRAY = re.compile(rb"(\xef\xbb\xbf)?\s*\[\s*([{\]]|$)")
+_ENVELOPE = re.compile(rb'[^\[]*?"(%b)"\s*:\s*\[\s*\{' % "|".join(sorted(ENVELOPES)).encode())
 _ROTATION = re.compile(r"([-._][0-9][-._0-9T]*)?(\.gz)?$")
 
 
@@ -31,22 +32,18 @@ def family_of(name: str) -> str:
     return _ROTATION.sub("", name, count=1)
 
 
-def is_packed(path: Path) -> bool:
-    return path.suffix == ".gz"
-
-
-def unpacked(file: BufferedIOBase, path: Path) -> BufferedIOBase:
-    return gzip.GzipFile(fileobj=file) if is_packed(path) else file
-
-
 def has_lines(name: str, first_line: bytes, options: ReadOptions) -> bool:
     if b"\0" in first_line[:4]:  # UTF-16 and UTF-32 cannot be cut at a byte
         return False
     if options.format:
         return options.format == "jsonl"
+    if _ARRAY.match(first_line):
+        return False
     suffix = Path(family_of(name)).suffix.lower()
+    if suffix in (".jsonl", ".ndjson"):
+        return True
     looks_so = first_line.startswith(b'{"') and first_line.rstrip().endswith(b"}")
-    return suffix in (".jsonl", ".ndjson") or (looks_so and (suffix != ".json" or first_line.endswith(b"\n")))
+    return looks_so and not _ENVELOPE.match(first_line) and (suffix != ".json" or first_line.endswith(b"\n"))
 
 
 def start_of(name: str, first_line: bytes) -> Cursor:

@@ -9,6 +9,7 @@ from streamer.records import NEW_PREFIX, Entity
 from streamer.store.database import Database, as_list
 
 LIVE = ("provisional", "confirmed")
+VOUCHED = 0.99  # a pinned mention with a lower confidence is one of which a person only said what it is not
 
 
 @dataclass(frozen=True)

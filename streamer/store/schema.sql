@@ -120,6 +120,13 @@ CREATE TABLE doubts (
 ) WITHOUT ROWID;
 CREATE INDEX doubts_by_errors ON doubts (errors);
 
+-- At most one row: how a large NEW-KB's vectors are grouped for search.
+CREATE TABLE centroids (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    vectors INTEGER NOT NULL,  -- how many there were then
+    centroids BLOB NOT NULL  -- int8
+);
+
 -- Counts that would otherwise take a scan.
 CREATE TABLE totals (documents INTEGER NOT NULL, mentions INTEGER NOT NULL, entities INTEGER NOT NULL);
 INSERT INTO totals VALUES (0, 0, 0);

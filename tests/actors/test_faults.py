@@ -20,8 +20,6 @@ from streamer.cache import cache_root
 from streamer.resources import Resources
 from tests.support import KB, ROOT, STREAMER, doc, exports, run, stream, wait_for, write_lines
 
-pytestmark = pytest.mark.xdist_group("faults")
-
 SETTINGS = {"batch_size": 2, "batch_seconds": 3600}
 PATIENCE = 600
 

@@ -64,12 +64,8 @@ def test_embedded_ray_gives_the_same_export_and_stays_on_loopback(job, expected,
     done = run(*job, "--workspace", tmp_path / "ws", prefix=[*isolated, *traced], env=plain | {"HOME": str(home)})
 
     assert exports(Workspace(tmp_path / "ws")) == expected
-    addresses = set(re.findall(r'(?:inet_addr\(|AF_INET6, )"([^"]+)"', calls.read_text()))
-    assert (
-        "127.0.0.1"
-        in {address.removeprefix("::ffff:") for address in addresses}
-        <= {"127.0.0.1", "::1", "0.0.0.0", "::"}
-    )
+    addresses = set(re.findall(r'(?:inet_addr\(|AF_INET6, )"(?:::ffff:)?([^"]+)"', calls.read_text()))
+    assert "127.0.0.1" in addresses <= {"127.0.0.1", "::1", "0.0.0.0", "::"}
     assert list(home.iterdir()) == []
     assert "documents  247 (1 replaced" in done.stdout
     assert "streamer export mentions" in done.stdout
@@ -141,6 +137,37 @@ def test_unusable_input_exits_with_2_and_makes_no_workspace(tmp_path, content, f
     done = run("ingest", "in.jsonl", "--workspace", "ws", *flags, status=2, cwd=tmp_path)
     assert re.search(cause, done.stderr)
     assert (done.stdout, (tmp_path / "ws").exists()) == ("", False)
+
+
+def test_posts_are_taken_beside_standard_input_and_sigterm_ends_it_cleanly(workspace, tmp_path):
+    Workspace.open(tmp_path / "ws", settings={"batch_seconds": 0})
+    command = [*STREAMER, "ingest", "-", "--workspace", tmp_path / "ws", "--engine", "local", "--port", "0"]
+    with subprocess.Popen(
+        command, text=True, **dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    ) as driver:
+        try:
+            url = next(match[0] for line in driver.stderr if (match := re.search(r"http://127\.0\.0\.1:\d+", line)))
+            print(json.dumps(doc("piped", "[Oslo] is cold.")), file=driver.stdin, flush=True)
+            wait_for(lambda: batches(tmp_path / "ws") == 1)
+            httpx.post(f"{url}/api/documents", json=doc("posted", "[Lima] is dry."), trust_env=False).raise_for_status()
+            wait_for(lambda: batches(tmp_path / "ws") == 2)
+        finally:
+            driver.terminate()
+        assert driver.wait(60) == 0
+    assert [row["id"] for row in workspace.rows("documents")] == ["piped", "posted"]
+
+
+def test_what_streamer_wrote_never_replaces_a_document(workspace, tmp_path):
+    (inbox := tmp_path / "inbox").mkdir()
+    source = write_lines(inbox / "in.jsonl", stream(2))
+    flags = "--workspace", tmp_path / "ws", "--engine", "local"
+    assert "keep the parts apart" in run("ingest", inbox, *flags, "--parts", inbox / "parts", status=2).stderr
+    run("ingest", source, *flags, "--parts", inbox / "parts")
+    workspace.export("mentions", inbox / "mentions.csv")
+    before = exports(workspace)
+    assert workspace.ingest(inbox).set_aside == 6
+    assert exports(workspace) == before
+    assert "an exported mention" in next(workspace.rows("bad-records"))["reason"]
 
 
 def test_export_status_and_forget(workspace, tmp_path):

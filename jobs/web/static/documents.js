@@ -45,7 +45,7 @@ async function documentPage({ id, query, signal }) {
         "div.row",
         button("Confirm", () => decide(mention, "confirm")),
         button("Relink to…", () => relink(mention)),
-        button("New entity", () => decide(mention, "relink", { target: "new" })),
+        button("New entity", () => decide(mention, "relink", { target: "new:" })),
         mention.entity_id && button("No entity", () => decide(mention, "reject")),
       ),
       h("label.pick.fine", alike, "Also in other places: every mention of this name that has this entity"),

@@ -61,7 +61,10 @@ export async function review({ signal }) {
     n: step(() => send(question?.no)),
     x: step(() => send(question?.reject)),
     s: step(() => Boolean(question && skipped.push(question.id))),
-    u: step(() => answered.length > 0 && correct({ kind: "undo", correction: answered.pop() }, seen)),
+    u: step(async () => {
+      if (!answered.length) return false;
+      if (await correct({ kind: "undo", correction: answered.at(-1) }, seen)) answered.pop();
+    }),
     f: step(async () => {
       if (!question) return false;
       const { subject, linked, reject } = question;

@@ -1,7 +1,9 @@
+import json
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote
 
 from streamer import Workspace
+from streamer.store.inbox import Inbox
 from tests.support import doc, exports, ids, stream, write_lines
 
 
@@ -114,11 +116,47 @@ def test_the_queue_asks_first_what_concerns_most_mentions_and_never_asks_twice(w
     correct(client, **first["no"]).raise_for_status()
     correct(client, **second["yes"]).raise_for_status()
     assert ids(workspace) == ["oslo", "bergen", *["new:1"] * 5]
-    for _ in range(5):
-        for question in client.get("/api/questions").json()["items"]:
-            assert question["other"] is None or question["other"]["entity"]["id"] not in ("lima", "oslo")
-            correct(client, **question["no"]).raise_for_status()
+    (last,) = client.get("/api/questions?limit=5").json()["items"]
+    assert (last["subject"]["entity"]["id"], last["kind"], last["options"]) == ("new:1", "entity", [])
+    correct(client, **last["yes"]).raise_for_status()
     assert client.get("/api/questions").json()["items"] == []
+
+
+def test_the_queue_offers_a_new_entity_its_near_misses_one_after_another(workspace, client):
+    workspace.ingest([doc("a", "[Voltara|ORG] grew."), doc("b", "[Tigerstaden|LOC] is cold.")])
+    reasons = {"outcome": "nil", "kb": [["bergen", 0.3], ["oslo", 0.1]], "new": [["new:1", 0.05]], "signals": {}}
+    with workspace._folder.connect(write=True) as database:
+        database.execute("UPDATE mentions SET confidence = iif(text = 'Voltara', 1, 0.5)")
+        database.execute("UPDATE chains SET reasons = ? WHERE name = 'Tigerstaden'", (json.dumps(reasons),))
+
+    def ask():
+        (question,) = client.get("/api/questions").json()["items"]
+        return question, [each["entity"]["id"] for each in (question["other"], *question["options"])]
+
+    question, offered = ask()
+    assert offered == ["bergen", "oslo", "new:1"]
+    correct(client, **question["no"]).raise_for_status()
+    question, offered = ask()
+    assert offered == ["oslo", "new:1"]
+    assert correct(client, **question["yes"]).json()["kind"] == "fold"
+    assert ids(workspace) == ["new:1", "oslo"]
+
+
+def test_a_post_says_which_documents_are_barred_and_gets_429_on_a_full_disk(workspace, client, monkeypatch):
+    workspace.ingest([doc("gone", "[Oslo] is cold.")])
+    workspace.forget("gone")
+    accepted = client.post("/api/documents", json=[doc("gone", "Again."), doc("kept", "[Lima] is dry.")]).json()
+    assert (accepted["ids"], accepted["forgotten"], accepted["queued"]) == (["kept"], ["gone"], 1)
+    opened = Inbox.open
+
+    def cramped(folder):
+        inbox = opened(folder)
+        inbox.database.execute("PRAGMA max_page_count = 1")
+        return inbox
+
+    monkeypatch.setattr(Inbox, "open", cramped)
+    assert client.post("/api/documents", json=doc("long", "Oslo " * 10_000)).status_code == 429
+    assert workspace.status()["queued"] == 1
 
 
 def test_a_csv_export_keeps_a_title_from_running_as_a_formula(workspace, client, tmp_path):

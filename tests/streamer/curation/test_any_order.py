@@ -68,7 +68,7 @@ class Run:
                 ("merge", {"source": source, "target": target}, whole),
                 ("split", {"entity": source, "mention_ids": some}, whole if source.startswith("new:") else [place]),
                 ("relink", {"mention_ids": some, "target": target}, [place]),
-                ("relink", {"mention_ids": some, "target": "new"}, [place]),
+                ("relink", {"mention_ids": some, "target": "new:"}, [place]),
                 ("reject", {"mention_ids": some}, [place]),
                 ("reject", {"entity": source}, whole),
                 ("confirm", {"entity": source}, whole),

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from streamer import Conflict, InputError, Workspace
+from streamer.curation.candidates import are_apart
 from streamer.curation.labels import labelled_documents
 from tests.streamer.commands.test_forget import traces
 from tests.support import doc, entities, ids, run, stream, write_lines
@@ -54,7 +55,7 @@ def test_a_fold_teaches_a_name_that_is_nothing_like_the_entitys(workspace):
 def test_a_relink_overrules_an_exact_match_but_spares_its_namesake(workspace):
     workspace.ingest([doc("ship", "The ferry [Mercury] left the quay an hour late.")])
     workspace.correct("relink", mention_ids=[1], target="mercury-planet")
-    ferry = workspace.correct("relink", mention_ids=[1], target="new")["target"]
+    ferry = workspace.correct("relink", mention_ids=[1], target="new:")["target"]
     workspace.correct("separate", source=ferry, target="lima")  # a later "no" must not displace the first
     assert next_batch(workspace, "Mercury") == ferry
     workspace.ingest([PLANET, doc("again", "Passengers boarded the ferry [Mercury] at the quay.")])
@@ -65,7 +66,7 @@ def test_mentions_that_a_person_left_in_place_keep_their_meaning(workspace):
     city = "[Lima] is the capital of Peru, and its largest city."
     workspace.ingest([doc("city", city), doc("ship", "The cargo ship [Lima] sailed with a crew of nine.")])
     assert ids(workspace) == ["lima", "lima"]
-    done = workspace.correct("relink", mention_ids=[2], target="new")
+    done = workspace.correct("relink", mention_ids=[2], target="new:")
     assert done["left"] == 1
     later = ["The crew of the ship [Lima] unloaded its cargo.", "The government of Peru met in the capital, [Lima]."]
     workspace.ingest([doc(f"later-{at}", text) for at, text in enumerate(later)])
@@ -108,6 +109,39 @@ def test_a_decision_holds_against_a_kb_change_and_can_be_undone_in_a_documents_n
     assert ids(workspace) == [firm, "oslo"]
 
 
+def test_a_no_is_no_label_and_bars_only_that_pair(workspace, tmp_path):
+    workspace.ingest([FIRM, BRAND])
+    firm, brand = one(workspace, "Zorvex Labs"), one(workspace, "Voltara")
+    workspace.correct("separate", source=firm, target=brand)
+    with workspace._folder.connect() as database:
+        assert labelled_documents(database) == []
+    added = [{"id": "z", "title": "Zorvex Labs", "aliases": ["Voltara"]}]
+    run("kb", "add", write_lines(tmp_path / "more.jsonl", added), "-w", tmp_path / "ws")
+    assert ids(workspace) == ["z", "oslo", brand]
+
+
+def test_moving_one_mention_does_not_say_that_two_entities_differ(workspace):
+    workspace.ingest([FIRM, BRAND, doc("again", "[Zorvex Labs|ORG] grew, and [Zorvex Labs|ORG] hired.")])
+    firm, brand = one(workspace, "Zorvex Labs"), one(workspace, "Voltara")
+    workspace.correct("relink", mention_ids=[mention(workspace, "again")], target=brand)
+    own = workspace.correct("relink", mention_ids=[mention(workspace, "again", 1)], target="new:")["target"]
+    with workspace._folder.connect() as database:
+        assert (are_apart(database, firm, brand), are_apart(database, firm, own)) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("what", "status"), [({"mention_ids": [1]}, "provisional"), ({"entity": "new:1"}, "confirmed")]
+)
+def test_an_import_confirms_what_was_confirmed(workspace, kb_file, tmp_path, what, status):
+    other = Workspace.open(tmp_path / "other", kb=kb_file)
+    for each in (workspace, other):
+        each.ingest([FIRM])
+    workspace.correct("confirm", **what)
+    workspace.export_corrections(tmp_path / "out.jsonl")
+    other.import_corrections(tmp_path / "out.jsonl")
+    assert [entities(each)["new:1"]["status"] for each in (workspace, other)] == [status] * 2
+
+
 def test_two_curators_get_a_conflict_and_new_mentions_are_none(workspace):
     workspace.ingest([FIRM, BRAND])
     firm, seen = one(workspace, "Zorvex Labs"), workspace.status()["seq"]
@@ -133,12 +167,12 @@ def test_a_correction_that_cannot_be_made_says_why_and_changes_nothing(workspace
         ("merge", {"source": "new:1"}, "target: Field required"),
         ("split", {"entity": "new:1", "mention_ids": [1]}, "all the mentions"),
         ("split", {"entity": "new:1", "mention_ids": [2]}, "not a mention of new:1"),
-        ("relink", {"mention_ids": [1, 99], "target": "new"}, "no mention 99"),
-        ("relink", {"mention_ids": [2**70], "target": "new"}, "less than or equal"),
+        ("relink", {"mention_ids": [1, 99], "target": "new:"}, "no mention 99"),
+        ("relink", {"mention_ids": [2**70], "target": "new:"}, "less than or equal"),
         ("reject", {}, "either an entity or some mentions"),
         ("rename", {"entity": "new:1", "title": " "}, "empty"),
         ("undo", {"correction": 1}, "no correction 1"),
-        ("polish", {}, "'merge', 'split'"),
+        ("polish", {}, "'merge', 'fold', 'split'"),
     ]:
         with pytest.raises(InputError, match=cause):
             workspace.correct(kind, **fields)
@@ -153,7 +187,7 @@ def test_corrections_carry_over_to_a_workspace_with_other_ids(workspace, kb_file
     workspace.correct("rename", entity=one(workspace, "Zorvex Labs"), title="Zorvex Group")
     workspace.correct("merge", source=one(workspace, "Tigerstaden"), target="oslo")
     workspace.correct("reject", entity=one(workspace, "Kind Regards"))
-    workspace.correct("relink", mention_ids=[mention(workspace, "twin0")], target="new")
+    workspace.correct("relink", mention_ids=[mention(workspace, "twin0")], target="new:")
     workspace.correct("undo", correction=workspace.correct("reject", entity=one(workspace, "Voltara"))["id"])
     assert workspace.export_corrections(tmp_path / "out.jsonl") == 5
 

@@ -2,7 +2,7 @@ import faiss
 import numpy as np
 import pytest
 
-from streamer.kb import dense
+from streamer.kb import dense, lists
 from streamer.kb.dense import DenseIndex, write_dense_index
 from streamer.kb.lexicon import Lexicon
 from streamer.kb.live import LiveIndex
@@ -32,7 +32,7 @@ def test_exact_search_equals_brute_force():
 
 def test_a_large_index_finds_nearly_what_exact_search_does(tmp_path, monkeypatch):
     monkeypatch.setattr(dense, "EXACT_UP_TO", 1000)
-    monkeypatch.setattr(dense, "_PROBED_VECTORS", 1000)
+    monkeypatch.setattr(lists, "PROBED_VECTORS", 1000)
     centres = np.tile(vectors(100).astype(np.float32), (50, 1))
     stored = quantise(centres + 0.5 * vectors(5000, seed=1))
     write_dense_index(stored, tmp_path / "index")
@@ -63,6 +63,30 @@ def test_a_live_index_answers_the_same_however_it_was_filled():
     answers = [list(found.items()) for found in stepwise.search(stored, 5)]
     assert any(answers)
     assert answers == [list(found.items()) for found in at_once.search(stored, 5)]
+
+
+def test_a_regrouped_live_index_is_nearly_exact_and_the_same_however_it_was_filled(monkeypatch):
+    monkeypatch.setattr(lists, "PROBED_VECTORS", 1000)
+    stored = quantise(np.tile(vectors(100).astype(np.float32), (50, 1)) + 0.5 * vectors(5000, seed=1))
+    exact, stepwise, at_once = (LiveIndex(32) for _ in range(3))
+    stepwise.put({at: [stored[at]] for at in range(3000)})
+    centroids = lists.learn_centroids(stepwise.sample(), 3000)
+    stepwise.regroup(centroids[:7])
+    stepwise.regroup(centroids)
+    stepwise.put({at: [stored[at]] if at % 3 else [] for at in reversed(range(5000))})
+    at_once.regroup(centroids)
+    for index in (exact, at_once):
+        index.put({at: [stored[at]] for at in range(5000) if at % 3})
+    found = stepwise.search(stored[:200], 10)
+    assert found == at_once.search(stored[:200], 10)
+    assert np.array_equal(stepwise.sample(), exact.sample())
+    assert np.mean([len(a.keys() & b) for a, b in zip(found, exact.search(stored[:200], 10), strict=True)]) >= 9.8
+
+
+def test_no_centroid_is_a_lone_vector():
+    stored = quantise(np.repeat(vectors(20).astype(np.float32), 50, axis=0) + 0.1 * vectors(1000, seed=1))
+    lone = vectors(200, seed=2)
+    assert cosines(lists.learn_centroids(np.vstack([stored, lone]), 1200), lone).max() < 0.95
 
 
 def test_the_kb_teaches_which_words_are_optional_or_synonyms():

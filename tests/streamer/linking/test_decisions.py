@@ -67,7 +67,8 @@ def test_nested_mentions_are_both_linked(tmp_path):
 def test_accents_quotes_and_other_scripts_link_alike(tmp_path):
     titles = ["Bogot\u00e1", "O'Brien Shipping", "\u041c\u043e\u0441\u043a\u0432\u0430", "\u6771\u4eac"]
     workspace = opened(tmp_path, [{"id": f"e{at}", "title": title} for at, title in enumerate(titles)])
-    marked = "[Bogota\u0301], [O\u2019Brien Shipping], [\u041c\u041e\u0421\u041a\u0412\u0410], [\u6771\u4eac], [\u9ed2\u6f6e]"
+    marked = "[Bogota\u0301], [O\u2019Brien Shipping], "
+    marked += "[\u041c\u041e\u0421\u041a\u0412\u0410], [\u6771\u4eac], [\u9ed2\u6f6e]"
     workspace.ingest([doc("a", marked)])
     assert ids(workspace) == ["e0", "e1", "e2", "e3", "new:1"]
 

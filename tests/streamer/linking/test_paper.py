@@ -203,7 +203,7 @@ def test_a_new_entity_keeps_the_vectors_that_it_was_stored_with(fitted, tmp_path
     fitted.ingest([doc(f"later{n}", "[zorvex labs] grew.") for n in range(4)])
     assert set(ids(fitted)) == {"new:1"}
     with Writer.open(Folder(tmp_path / "ws"), wait=0) as writer:
-        assert [each.name for each in writer.desk.newkb.index.profiles["new:1"].exemplars] == [names[n] for n in kept]
+        assert [each.name for each in writer.desk.newkb.index.profile("new:1").exemplars] == [names[n] for n in kept]
 
 
 @pytest.mark.parametrize(

@@ -83,4 +83,4 @@ def test_an_entity_keeps_a_bounded_number_of_exemplars(bench):
         bench.newkb.rules, settings=bench.newkb.rules.settings.model_copy(update={"repair": False})
     )
     bench.batch(*(f"[Zorvex {at}] grew." for at in range(40)), decider=one_new_entity)
-    assert len(bench.newkb.index.profiles["new:1"].exemplars) == MOST_SPELLINGS
+    assert len(bench.newkb.index.profile("new:1").exemplars) == MOST_SPELLINGS

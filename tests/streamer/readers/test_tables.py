@@ -110,3 +110,8 @@ def test_columns_are_named_numbered_or_switched_off(read):
     first, bad, last = read("1,a\n2,b,c\n3,d\n", "a.csv", columns={"id": "1", "text": "2"})
     assert (first.text, bad.doc_id, last.text) == ("a", "2", "d")
     assert "no 'when'" in read("id,text\n1,a\n", columns={"time": "when"})[0].reason
+
+
+def test_two_stray_quotes_in_a_tsv_file_swallow_no_row(read):
+    found = read('id\ttext\na\t"Oslo is cold\nb\tLima is dry\nc\tA pipe of 12"\nd\t"two\nlines"\n', "in.tsv")
+    assert [each.text for each in found] == ['"Oslo is cold', "Lima is dry", 'A pipe of 12"', "two\nlines"]

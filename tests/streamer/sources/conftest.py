@@ -10,8 +10,8 @@ class Reader:
         self.positions = {}
 
     def start(self, *feeds, size=100, seconds=0):
-        self.source = LiveSource(feeds, seconds, detect=False)
-        self.batches = self.source.batches(dict(self.positions), size)
+        self.backlog = feeds[0].backlog
+        self.batches = LiveSource(feeds, seconds, detect=False).batches(dict(self.positions), size)
         return self
 
     def commit(self, batch):

@@ -2,6 +2,7 @@ import gzip
 import json
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -94,6 +95,50 @@ def test_a_line_that_is_too_long_costs_only_itself(reader, feed, monkeypatch):
     assert follow(reader, append(feed, "c")).take() == ["c"]
 
 
+def test_a_long_line_of_wide_characters_is_whole_or_set_aside(reader, tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_RECORD", 100_000)
+    texts = {"fits": "\u6771" * 90_000, "long": "\u6771" * 200_000}
+    lines = [json.dumps({"id": name, "text": text}, ensure_ascii=False) + "\n" for name, text in texts.items()]
+    batch = next(filter(None, follow(reader, append(tmp_path / "feed.jsonl", raw="".join(lines))).batches))
+    assert [(each.id, each.text) for each in batch.documents] == [("fits", texts["fits"])]
+    assert [each.line for each in batch.bad_records] == [2]
+
+
+@pytest.mark.parametrize("name", ["dump.json", "dump.dat"])
+@pytest.mark.parametrize("wrapped", ["{}\n", '{{"count": 2, "results": {}}}\n'])
+def test_json_on_one_line_is_read_as_a_finished_file_is(reader, tmp_path, name, wrapped):
+    (tmp_path / name).write_text(wrapped.format(json.dumps([{"id": each, "text": "Oslo"} for each in "ab"])))
+    aged(tmp_path / name)
+    assert follow(reader, tmp_path).take() == ["a", "b"]
+
+
+def test_gzip_is_told_by_content_and_held_to_the_limit(reader, feed, monkeypatch):
+    monkeypatch.setattr(limits, "FREE_UNPACK", 100_000)
+    feed.write_bytes(gzip.compress(feed.read_bytes() + b" " * 50_000_000))
+    assert follow(reader, aged(feed)).take() == ["a", "b", "bad:1"]
+
+
+def test_what_cannot_be_read_for_now_holds_up_nothing_and_is_tried_again(reader, feed, monkeypatch):
+    monkeypatch.setattr(followed, "_RETRY_SECONDS", 0)
+    (feed.parent / "shut").mkdir()
+    append(feed.parent / "shut" / "more.jsonl", "c")
+    append(feed.parent / "locked.jsonl", "d")
+
+    def refusing(method):
+        def call(path, *arguments):
+            if path.name in ("shut", "locked.jsonl") and arguments in ((), ("rb",)):
+                raise PermissionError(13, "Permission denied", str(path))
+            return method(path, *arguments)
+
+        return call
+
+    with monkeypatch.context() as patch:  # file modes do not stop root
+        patch.setattr(Path, "iterdir", refusing(Path.iterdir))
+        patch.setattr(Path, "open", refusing(Path.open))
+        assert reader.commit(next(filter(None, follow(reader, feed.parent).batches))) == ["a", "b", "bad:1"]
+    assert sorted(reader.take()) == ["c", "d"]
+
+
 def test_other_formats_are_read_once_they_have_settled(reader, tmp_path, monkeypatch):
     monkeypatch.setattr(followed, "_SETTLED_SECONDS", 30)
     table = tmp_path / "news.csv"
@@ -103,7 +148,7 @@ def test_other_formats_are_read_once_they_have_settled(reader, tmp_path, monkeyp
     aged(table)
     assert reader.commit(next(filter(None, reader.batches))) == ["r1", "r2"]
     assert follow(reader, tmp_path).take() == ["r3"]
-    (tmp_path / "broken.jsonl.gz").write_text("not packed")
+    (tmp_path / "broken.jsonl.gz").write_bytes(b"\x1f\x8bcut short")
     aged(tmp_path / "broken.jsonl.gz")
     assert reader.take() == ["bad:1"]
 
@@ -121,9 +166,9 @@ def test_files_that_begin_alike_are_each_read_and_gone_ones_are_not_remembered(r
 
 def test_the_backlog_shows_without_any_reading(reader, feed):
     follow(reader, append(feed, *map(str, range(1000, 2000)))).take()
-    assert reader.source.backlog() == 0
+    assert reader.backlog() == 0
     append(feed, *map(str, range(2000, 2500)))
-    assert reader.source.backlog() == pytest.approx(500, rel=0.05)
+    assert reader.backlog() == pytest.approx(500, rel=0.05)
 
 
 def test_a_batch_closes_by_size_or_by_age(reader, feed):

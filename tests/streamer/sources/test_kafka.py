@@ -34,7 +34,7 @@ def test_each_partition_resumes_from_its_committed_offset(reader, topic):
     reader.start(KafkaFeed(topic.address, {}, ReadOptions(), endless=True), size=8, seconds=3600)
     batches = filter(None, reader.batches)
     seen = reader.commit(next(batches))
-    wait_for(reader.source.backlog)
+    wait_for(reader.backlog)
     next(batches)  # read, but never committed
     reader.batches.close()
     reader.start(KafkaFeed(topic.address, {}, ReadOptions(), endless=True))
@@ -42,7 +42,7 @@ def test_each_partition_resumes_from_its_committed_offset(reader, topic):
     wait_for(lambda: seen.extend(reader.take()) or len(seen) >= 30)
     assert sorted(seen) == sorted(each["id"] for each in documents)
     assert sorted(reader.positions.values()) == [9, 10, 11]
-    assert reader.source.backlog() == 0
+    assert reader.backlog() == 0
     reader.batches.close()
 
 

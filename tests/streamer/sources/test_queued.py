@@ -20,7 +20,7 @@ def post(workspace, records):
 def drain(workspace, batches=None):
     """Stops after that many batches, as a kill would."""
     folder = workspace._folder
-    source = LiveSource([QueuedFeed(folder, endless=False)], 0, detect=False)
+    source = LiveSource([QueuedFeed(folder, lambda: False)], 0, detect=False)
     with folder.connect() as database, closing(LocalEngine(folder)) as engine:
         reports = zip(range(batches or 999), BatchLoop(engine, folder, database, silent).run(source), strict=False)
         return [each.id for _, (batch, _) in reports for each in batch.documents]
