@@ -25,7 +25,7 @@ class Batch:
     bad_records: tuple[BadRecord, ...] = ()
     positions: tuple[Position, ...] = ()  # committed with the batch
     detect: bool = False  # tag every document; given mentions then serve as gold labels alone
-    already_read: int = 0  # records before it that an earlier run committed
+    already_read: int = 0  # records that an earlier run committed, or that the source passed over
     arrived: tuple[float, ...] = ()  # for each record, in seconds since the epoch
 
     @property

@@ -121,6 +121,8 @@ class Document(BaseModel):
                     f"the mention {mention.start}..{mention.end} ends after the text, which has "
                     f"{len(self.text)} characters; count offsets in code points, end exclusive"
                 )
+            if self.text[mention.start : mention.end].isspace():
+                raise ValueError(f"the mention {mention.start}..{mention.end} holds only spaces; check its offsets")
         return self
 
 

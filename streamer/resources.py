@@ -67,7 +67,7 @@ class Resources:
                 vectors = np.frombuffer(blob, np.int8).reshape(-1, self.snapshot.dimension)
                 added.append(Entry(Entity.model_validate_json(entity), vectors[1:], vectors[0]))
         learnt = self._db.rows(
-            """SELECT entity, text, count(*), min(vector) FROM learnt WHERE linker IS NULL OR (linker = ? AND ?)
+            """SELECT entity, text, count(*), min(vector) FROM learnt WHERE linker = ? AND ?
                GROUP BY entity, text ORDER BY entity, text""",
             setup.linker,
             setup.settings.learn_spellings,

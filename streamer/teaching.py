@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -23,7 +23,7 @@ from streamer.resources import Resources
 from streamer.sending import send
 from streamer.store.database import Database
 from streamer.store.folder import Folder
-from streamer.store.versions import Setup
+from streamer.store.versions import Setup, list_versions
 
 _REHEARSED_CHARACTERS = 2_000  # of one stored document
 
@@ -66,23 +66,32 @@ def teach(
     trainer: Trainer,
     progress: Progress,
 ) -> tuple[int, LearningReport]:
-    """Make a tagger version from `model`, or from the one in use. It is promoted unless it forgot too much."""
+    """Make a tagger version from `model`, or from the one in use. It is promoted unless it forgot too much.
+
+    The `model` that the one in use grew from means that one, so the same flag can be given for every task.
+    """
     try:
         held = folder.lock("learn").acquire(timeout=0)
     except Timeout:
         raise StreamerError(f"another `streamer learn` is running on {folder.path}") from None
     with held, folder.connect() as database:
         setup = Setup.read(database)
+        in_use = next(each["report"] for each in list_versions(database) if each["kind"] == "tagger" and each["active"])
+        origin = model or in_use.get("origin")
+        model = None if origin == in_use.get("origin") else model
         base = model or Resources(folder, database).tagger_name(setup.tagger)
-        checkpoints = folder.path / "checkpoints"
+        checkpoints = folder.checkpoints
         rehearsal = _rehearsal(database, checkpoints, sum(len(document.text) for document in train))
         assignment = Assignment(key_of(_cached_copy(base)), train, dev, rehearsal, checkpoints)
         staged = folder.tagger(0).with_name(f"staged-{uuid4().hex}")
         report = trainer(assignment, staged, progress)
+        if lost := sorted(set(in_use.get("types", "").split()) - set(" ".join(report.types).split())):
+            forgotten = (*report.verdict.forgotten, f"{', '.join(lost)}: learnt earlier, and unknown to {model}")
+            report = replace(report, verdict=replace(report.verdict, forgotten=forgotten))
         for path in staged.iterdir():
             sync(path)
         prepare(str(staged), "tagger", setup.settings.runtime)  # now, or a running ingestion would wait for it
-        summary = _summary(report, model or f"version {setup.tagger}")
+        summary = _summary(report, model or f"version {setup.tagger}") | ({"origin": origin} if origin else {})
         installed = send(folder, InstallTagger(staged=staged.name, report=summary, promote=report.verdict.promotable))
         for leftover in (checkpoints, *staged.parent.glob("staged-*")):
             shutil.rmtree(leftover, ignore_errors=True)

@@ -68,6 +68,8 @@ class Promote(Command):
         database.put(self.model, version)
         if self.model == "linker":
             _adopt(desk, revise(Setup.read(database).settings, body["settings"]))
+        elif body["model"]:  # a learnt version keeps the name, so that the command which first gave it can be run again
+            database.put("settings", database.get("settings") | {"tagger": body["model"]})
         return {"version": version, "was": active}
 
 
@@ -81,7 +83,7 @@ class Lesson(BaseModel):
     doc_id: str
     vector: bytes
 
-    def store(self, database: Database, linker: int | None) -> None:
+    def store(self, database: Database, linker: int) -> None:
         if not is_forgotten(database, self.doc_id):
             values = {
                 "entity": self.entity_id,

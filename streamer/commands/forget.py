@@ -1,6 +1,8 @@
 """Erases documents for good."""
 
+import json
 import shutil
+from collections.abc import Collection
 from typing import Any, ClassVar
 
 from streamer.cache import digest
@@ -9,6 +11,9 @@ from streamer.curation.act import retitle
 from streamer.store.intake import is_forgotten
 from streamer.store.ledger import Author, resolve
 from streamer.store.posted import is_queued
+
+_OPENING = 60  # characters
+_TELLING = 20
 
 
 class Forget(Command):
@@ -26,8 +31,11 @@ class Forget(Command):
                 for table in ("bad_records", "learnt")
             )
             if stored := database.rows("SELECT key, text FROM documents WHERE id = ?", doc_id):
-                newkb.ledger.withdraw(stored[0]["key"], "forget", author)
-                _erase_titles(desk, author, stored[0]["text"])
+                key, text = stored[0]
+                named = database.column("SELECT DISTINCT entity FROM mentions WHERE document = ?", key)
+                newkb.ledger.withdraw(key, "forget", author)
+                _erase_titles(desk, author, text, named)
+                _erase_nameless_copies(desk, text)
             elif not (copies or is_forgotten(database, doc_id) or is_queued(desk.folder, doc_id)):
                 unknown.append(at)
                 continue
@@ -35,13 +43,26 @@ class Forget(Command):
         desk.reload_overlay()
         newkb.settle()
         # An interrupted `learn` leaves word vectors of stored documents there.
-        shutil.rmtree(desk.folder.path / "checkpoints", ignore_errors=True)
+        shutil.rmtree(desk.folder.checkpoints, ignore_errors=True)
         database.put("scrub", "rewrite")
         return {"unknown": unknown}  # by place in the list, since an id can itself be personal
 
 
-def _erase_titles(desk: Desk, author: Author, text: str) -> None:
-    """A person may have taken a title from this text. It goes, unless another document of its entity has it too.
+def _erase_nameless_copies(desk: Desk, text: str) -> None:
+    """Bad records whose id could not be read, known by how the text begins."""
+    if len(opening := text[:_OPENING]) >= _TELLING:
+        forms = {
+            opening,
+            opening.replace('"', '""'),
+            *(json.dumps(opening, ensure_ascii=each)[1:-1] for each in (True, False)),
+        }
+        desk.db.executemany(
+            "DELETE FROM bad_records WHERE doc_id IS NULL AND instr(raw, ?)", [(each,) for each in forms]
+        )
+
+
+def _erase_titles(desk: Desk, author: Author, text: str, named: Collection[str]) -> None:
+    """A `named` entity's title may be from this text. It goes, unless another document of its entity has it too.
 
     So does the title of a new entity that has no mention left.
     """
@@ -49,7 +70,7 @@ def _erase_titles(desk: Desk, author: Author, text: str) -> None:
     query = "SELECT text FROM documents WHERE key IN (SELECT document FROM mentions WHERE entity = ?)"
     for number, entity_id, title in database.rows("SELECT id, source, title FROM corrections WHERE title NOT NULL"):
         heir = resolve(database, entity_id)
-        if title.casefold() in text:
+        if heir in named and title.casefold() in text:
             stays = any(title.casefold() in row[0].casefold() for row in database.execute(query, (heir,)))
         else:
             stays = not database.value("SELECT source = 'new' AND NOT mentions FROM entities WHERE id = ?", heir)

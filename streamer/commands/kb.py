@@ -7,14 +7,15 @@ from typing import Any, ClassVar
 import numpy as np
 
 from streamer.commands.base import Command, Desk
+from streamer.curation.act import HISTORY
 from streamer.errors import InputError
 from streamer.kb.entry import Entry
 from streamer.linking.chains import Evidence
 from streamer.newkb.index import MOST_SPELLINGS, commonest_chains
 from streamer.newkb.redecide import Redecider, SecondLook
-from streamer.records import Entity
+from streamer.records import NEW_PREFIX, Entity
 from streamer.store.database import as_list
-from streamer.store.ledger import Author, last_seq
+from streamer.store.ledger import Author, last_seq, resolve
 
 _NAMESAKE_MENTIONS = 200  # the latest that are decided again, of a name which a KB change makes ambiguous
 _PREVIEWED = 20
@@ -32,20 +33,26 @@ class ChangeKb(Command):
         known = desk.newkb.overlay.is_current
         if strangers := [each for each in self.removed if not known(each)]:
             raise InputError(f"not in the background KB, so nothing was removed: {', '.join(strangers[:10])}")
+        for old in (old for entity in self.entities for old in entity.replaces if old.startswith(NEW_PREFIX)):
+            if resolve(desk.db, old) is None:
+                raise InputError(f"an entity replaces {old}, which this workspace has never issued")
         start = last_seq(desk.db)
         entries = Entry.encode(self.entities, desk.resources.embedder.embed)
         retired: dict[str, str | None] = dict.fromkeys(self.removed)
         retired |= {old: entity.id for entity in self.entities for old in entity.replaces}
+        disowned = _by_dropped_names(desk, entries)
         self._store(desk, entries, retired)
         for entity in self.entities:
             if desk.db.value("SELECT 1 FROM entities WHERE id = ?", entity.id):
                 desk.newkb.ledger.enrol(entity)
                 desk.newkb.ledger.log("update", author, entity.id, entity.id)
+                _take_back(desk, entity.id, author)
         redecider = Redecider(desk.newkb, desk.resources.embedder)
         _retire(desk, redecider, retired, author)
         if desk.newkb.rules.settings.repair:
             _fold_twins(desk, redecider, entries, author)
             _relink_namesakes(desk, redecider, entries, author)
+            redecider.relink(sorted(set(disowned.values())), author, only=disowned)
         moved = desk.db.value(
             "SELECT coalesce(sum(json_array_length(mention_ids)), 0) FROM changes WHERE seq > ?", start
         )
@@ -62,6 +69,26 @@ class ChangeKb(Command):
         desk.reload_overlay()
 
 
+def _by_dropped_names(desk: Desk, entries: Sequence[Entry]) -> dict[int, int]:
+    """The mentions, with their documents, that are linked to an entity by a name which it is about to lose."""
+    query = """SELECT id, document FROM mentions WHERE entity = ?
+               AND substr(key, 1, instr(key || '=', '=') - 1) IN (SELECT value FROM json_each(?))"""
+    held: dict[int, int] = {}
+    for entry in entries:
+        if before := desk.newkb.overlay.find(entry.entity.id):
+            dropped = {name.key for name in before.names} - {name.key for name in entry.names}
+            held.update(map(tuple, desk.db.rows(query, entry.entity.id, as_list(dropped))))
+    return held
+
+
+def _take_back(desk: Desk, entity_id: str, author: Author) -> None:
+    """The mentions that people gave it before it was removed, unless they have decided otherwise since."""
+    query = f"""SELECT id FROM entities WHERE mentions AND pinned IS NULL
+                AND id IN (SELECT "to" FROM changes WHERE "from" = ? AND {HISTORY} AND kind = 'detach')"""
+    for stand_in in desk.db.column(query, entity_id):
+        desk.newkb.ledger.merge(stand_in, entity_id, "fold", author)
+
+
 def _retire(desk: Desk, redecider: Redecider, retired: dict[str, str | None], author: Author) -> None:
     """A replaced entity's mentions follow it. A removed one's are decided again, or stay together if pinned."""
     ledger = desk.newkb.ledger
@@ -74,7 +101,7 @@ def _retire(desk: Desk, redecider: Redecider, retired: dict[str, str | None], au
                 ledger.merge(old, successor.entity.id, "replace", author)
         elif status:
             if pinned := desk.db.column("SELECT id FROM mentions WHERE entity = ? AND pinned IS NOT NULL", old):
-                ledger.move(pinned, ledger.issue(), "relink", author)
+                ledger.move(pinned, ledger.issue(), "detach", author)
             orphans.append(old)
     desk.newkb.settle()
     query = "SELECT id, document FROM mentions WHERE entity IN (SELECT value FROM json_each(?))"

@@ -64,6 +64,12 @@ def fit_workspace(
     with folder.connect() as database:
         resources = Resources(folder, database, progress)
         overlay = taught(resources.overlay(Setup(settings, 0, 0)), ())
+        gold = {mention.entity_id for each in train for mention in each.mentions or () if mention.entity_id}
+        if (len(overlay.snapshot) or overlay.added) and not any(map(overlay.find, gold)):
+            raise InputError(
+                f"no gold id of the labels, such as {min(gold, default='')!r}, is in the KB; "
+                "is it the KB that they were made with?"
+            )
         analyser = Analyser(settings, resources.embedder, resources.snapshot)
         training = label(train, analyser, overlay, progress, "Encoding train")
         held_out = label(dev, analyser, overlay, progress, "Encoding dev")

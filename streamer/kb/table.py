@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from streamer.errors import StreamerError
 from streamer.records import Entity
 
 TABLE = "entities.arrow"
@@ -47,7 +48,10 @@ class KbTable:
 
     @classmethod
     def open(cls, path: Path) -> "KbTable":
-        return cls(pa.ipc.open_file(pa.memory_map(str(path))).read_all())
+        try:
+            return cls(pa.ipc.open_file(pa.memory_map(str(path))).read_all())
+        except pa.ArrowInvalid as error:
+            raise StreamerError(f"{path} is damaged ({error}); put it back from a backup") from None
 
     def __len__(self) -> int:
         return len(self._table)

@@ -1,4 +1,4 @@
-"""Spellings of background entities that labelled documents and corrections have shown."""
+"""Spellings of background entities that labelled documents have shown."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence

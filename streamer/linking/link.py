@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from streamer.linking.ceilings import ceilings
 from streamer.linking.chains import Offer, Profile, Ranking, Scored
 from streamer.linking.identity import affinities
 from streamer.linking.linker import Rules
@@ -13,9 +14,6 @@ from streamer.linking.ranking import RANK, rank_features
 from streamer.vectors import Floats
 
 KEPT = 10  # candidates from each KB that a decision keeps
-# In "Mercury, a bakery" the text says outright that it means another. Corpora have too few such cases to learn from.
-_UNRELATED = 0.12
-_CONTRADICTED = 0.02
 _SIGNALS = {
     name: RANK.index(name)
     for name in ("same_key", "name_cosine", "context_cosine", "definition_cosine", "learnt_count")
@@ -31,9 +29,9 @@ def link(offer: Offer, rules: Rules) -> list[Ranking]:
     if rules.settings.decision == "logistic":
         return rank_by_cosine(offer, rules.settings.candidates)
     features = rank_features(offer.analyses)
-    ceiling = np.where(features[:, RANK.index("definition_cosine")] < _UNRELATED, _CONTRADICTED, 1)
-    chances = iter(np.minimum(rules.linker.rank(features, RANK), ceiling).tolist())
     ids = [candidates.ids for analysis in offer.analyses for candidates in analysis.candidates]
+    types = [chain.evidence.type for chain, own in zip(offer.chains, ids, strict=True) for _ in own]
+    chances = iter(np.minimum(rules.linker.rank(features, RANK), ceilings(features, types)).tolist())
     tables = np.split(features, np.cumsum([len(own) for own in ids], dtype=int))[:-1]
     background = [_best((entity_id, next(chances)) for entity_id in own) for own in ids]
     doubtful = [not ranked or ranked[0][1] < rules.linker.link_threshold for ranked in background]

@@ -1,7 +1,10 @@
 """Sources that end: finished files, and records that a program hands over."""
 
+import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
+from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -15,7 +18,6 @@ from streamer.records import BadRecord, Document
 Record = Document | BadRecord
 
 _BATCH_CHARACTERS = 4_000_000  # closes a batch of very long documents early
-_COUNTED_BYTES = 20_000_000  # larger input is not read twice just to give the progress bar an end
 
 
 class Tray:
@@ -70,35 +72,45 @@ class RecordSource:
 
 
 class FileSource:
-    """Its position counts records, and holds for these files with this very content."""
+    """Its position counts records, and holds for these files with this very content.
+
+    Of a document's versions it gives the last alone. Otherwise reading a folder again would replace the stored one by
+    an older one and back, and lose what people decided in between.
+    """
 
     def __init__(self, inputs: Sequence[Path], options: ReadOptions, *, detect: bool) -> None:
         self._files = find_files(inputs)
         self._options = options
         self._detect = detect
 
-    def survey(self) -> int | None:
-        """Refuse input of which nothing is usable. Returns the number of records, if that is quick to find."""
-        records = self._records()
-        first, count = None, 0
-        for count, record in enumerate(records, 1):  # noqa: B007
-            if isinstance(record, Document):
-                break
-            first = first or record
-        else:
-            if first is None:
+    def survey(self) -> int:
+        """Refuse input of which nothing is usable. Returns the number of records."""
+        count, usable, _ = self._census
+        if not usable:
+            if not isinstance(first := next(self._records(), None), BadRecord):
                 raise InputError("the input holds no documents")
             more = f" (and {count - 1} more)" if count > 1 else ""
             raise InputError(f"no record of the input is usable: {first.file}, line {first.line}: {first.reason}{more}")
-        if sum(file.path.stat().st_size for file in self._files if file.path.is_file()) > _COUNTED_BYTES:
-            return None
-        return count + sum(1 for _ in records)
+        return count
+
+    @cached_property
+    def _census(self) -> tuple[int, int, frozenset[int]]:
+        """How many records and documents there are, and the places of the versions that a later one replaces."""
+        with closing(sqlite3.connect("")) as scratch:  # a nameless database spills to disk
+            scratch.execute("CREATE TABLE records (place INTEGER PRIMARY KEY, id TEXT)")
+            ids = (digest(each.id) if isinstance(each, Document) else None for each in self._records())
+            scratch.executemany("INSERT INTO records VALUES (?, ?)", enumerate(ids))
+            count, usable = scratch.execute("SELECT count(*), count(id) FROM records").fetchone()
+            query = "SELECT place FROM records WHERE id NOT NULL EXCEPT SELECT max(place) FROM records GROUP BY id"
+            return count, usable, frozenset(place for (place,) in scratch.execute(query))
 
     def batches(self, positions: Mapping[str, Any], size: int) -> Iterator[Batch]:
         contents = [(file.name, _content(file.path)) for file in self._files]
         name = f"files:{digest(contents, self._options.model_dump(mode='json'), self._detect)}"
-        done = already_read = positions.get(name, 0)
-        trays = cut(islice(self._records(), done, None), size)
+        done, outdated = positions.get(name, 0), self._census[2]
+        already_read = done + len(outdated)
+        current = (record for place, record in enumerate(self._records()) if place not in outdated)
+        trays = cut(islice(current, done, None), size)
         tray = next(trays, Tray(size))
         for following in chain(trays, [None]):
             done += len(tray.arrived)

@@ -9,6 +9,7 @@ from streamer.errors import InputError
 from streamer.store.database import Database
 
 Row = dict[str, Any]
+_LARGEST = 2**63 - 1
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,7 @@ class Table:
     columns: dict[str, str]
     select: str
     order: str
-    changed: str  # the column that holds the last change to a row
+    changed: str  # the last change to a row
 
 
 def _columns(listing: str) -> dict[str, str]:
@@ -48,7 +49,7 @@ TABLES = {
                 GROUP BY text ORDER BY sum(mentions) DESC, text LIMIT 50)),
            type, status, merged_into, mentions, documents, source FROM entities e""",
         "number",
-        "seq",
+        "max(seq, coalesce((SELECT seq FROM entities t WHERE t.id = e.merged_into), 0))",  # it shows that one's title
     ),
     "documents": Table(_columns("id text time extra:object"), "id, text, time, extra FROM documents", "key", "seq"),
     "changes": Table(
@@ -79,7 +80,7 @@ def read_rows(database: Database, kind: str, since: int | None = None) -> Iterat
         return select_rows(database, kind, f"ORDER BY {table.order}")
     if not table.changed:
         raise InputError(f"{kind} are not in the change log, so they cannot be exported since a change")
-    return select_rows(database, kind, f"WHERE {table.changed} > ? ORDER BY {table.order}", since)
+    return select_rows(database, kind, f"WHERE {table.changed} > ? ORDER BY {table.order}", min(since, _LARGEST))
 
 
 def select_rows(database: Database, kind: str, clauses: str, *parameters: object) -> Iterator[Row]:

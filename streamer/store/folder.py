@@ -60,6 +60,11 @@ class Folder:
         """The background KB as it was first given. Later changes are rows of the database."""
         return self.path / "kb.arrow"
 
+    @property
+    def checkpoints(self) -> Path:
+        """Of a `learn` that has not finished."""
+        return self.path / ".learning"
+
     def tagger(self, version: int) -> Path:
         return self.path / "taggers" / str(version)
 
@@ -87,6 +92,9 @@ class Folder:
     def create(self, settings: Settings, kb_table: Path, kb_digest: str, encoder: str) -> None:
         """The database appears whole or not at all. `encoder` is that model's fingerprint."""
         check_lasting(self.path)
+        taken = [path.name for path in (self.kb, self.inbox, self.checkpoints, self.tagger(0).parent) if path.exists()]
+        if taken and not (self.path / "create.lock").exists():
+            raise InputError(f"{self.path} holds {taken[0]}, which a workspace would overwrite; name another folder")
         try:
             self.path.mkdir(parents=True, exist_ok=True)
         except OSError as error:

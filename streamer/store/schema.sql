@@ -190,9 +190,9 @@ CREATE TABLE kb_changes (
     vectors BLOB  -- int8: the entity's, then each name's
 );
 
--- Spellings of background entities, shown by labelled documents or by corrections.
+-- Spellings of background entities, shown by labelled documents.
 CREATE TABLE learnt (
-    linker INTEGER,  -- the version that learnt it; null for every version
+    linker INTEGER NOT NULL,  -- the version that learnt it
     entity TEXT NOT NULL,
     text TEXT NOT NULL,
     doc_id TEXT NOT NULL,

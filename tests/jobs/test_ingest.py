@@ -26,7 +26,7 @@ RAW = read_lines(ROOT / "examples" / "news.jsonl")
 
 @pytest.fixture(scope="module")
 def job(tmp_path_factory, kb_file):
-    """The arguments, less the workspace. The input has raw text, a bad record and a replaced document."""
+    """The arguments, less the workspace. The input has raw text, a bad record and a document in two versions."""
     records = [*RAW[:3], *stream(150), {"id": "bad"}, doc("d7", "Now [Lima] alone."), *RAW[3:], *stream(240)[150:]]
     return [
         "ingest",
@@ -67,7 +67,7 @@ def test_embedded_ray_gives_the_same_export_and_stays_on_loopback(job, expected,
     addresses = set(re.findall(r'(?:inet_addr\(|AF_INET6, )"(?:::ffff:)?([^"]+)"', calls.read_text()))
     assert "127.0.0.1" in addresses <= {"127.0.0.1", "::1", "0.0.0.0", "::"}
     assert list(home.iterdir()) == []
-    assert "documents  247 (1 replaced" in done.stdout
+    assert "documents  246 " in done.stdout
     assert "streamer export mentions" in done.stdout
     assert re.search(r"1 record set aside:\n.*in.jsonl, line 154: .*text", done.stderr)
 

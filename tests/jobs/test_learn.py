@@ -7,7 +7,11 @@ import transformers
 
 from streamer import Workspace
 from streamer.commands.configure import Promote
+from streamer.progress import silent
+from streamer.readers import read_labelled
+from streamer.settings import Settings
 from streamer.store.inbox import Inbox
+from streamer.teaching import teach, train_here
 from tests.support import doc, run, write_lines
 
 SHIPS = ["Aurora", "Nordlys", "Kestrel", "Valiant", "Polaris", "Marlin", "Seahawk", "Trident", "Osprey", "Meridian"]
@@ -91,6 +95,18 @@ def test_a_running_ingestion_takes_up_a_version_between_two_batches(taught):
         assert workspace.ingest(records()).documents == 5
     assert [tagged(workspace, f"live{at}")[-1][2] for at in range(5)] == [2, 2, 1, 1, 2]
     assert [len(tagged(workspace, f"live{at}")) for at in range(5)] == [2, 2, 1, 1, 2]
+
+
+def test_a_fresh_start_that_lacks_the_learnt_types_is_not_promoted(workspace, downloaded, tmp_path):
+    def learn(model, kind):
+        train = sentences(tmp_path / "train.jsonl", 4, place=kind)
+        return teach(workspace._folder, read_labelled(train), [], model, train_here, silent)[1]
+
+    learn(Settings().encoder, "PORT")
+    afresh = learn(str(downloaded["encoder"]), "TOWN")
+    assert "PORT: learnt earlier" in afresh.verdict.forgotten[0]
+    assert workspace.status()["tagger_version"] == 1
+    assert learn(Settings().encoder, "TOWN").types == ("PORT", "TOWN")
 
 
 def test_a_tagger_that_forgot_is_kept_but_not_promoted(taught, tmp_path):

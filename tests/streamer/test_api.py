@@ -8,6 +8,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from streamer import InputError, StreamerError, Workspace
+from streamer.commands.configure import Promote
+from streamer.sending import send
 from tests.support import EXPORTS, KB, doc, entities, exports, ids, read_lines, stream, write_lines
 
 
@@ -176,3 +178,33 @@ def test_a_workspace_of_a_newer_format_is_refused(workspace, tmp_path):
         database.execute("PRAGMA user_version = 99")
     with pytest.raises(StreamerError, match=r"format 99.*upgrade"):
         workspace.status()
+
+
+def test_reading_a_folder_again_keeps_the_last_version_with_its_decisions(workspace, tmp_path):
+    (folder := tmp_path / "in").mkdir()
+    write_lines(folder / "1.jsonl", [doc("a", "[Bergen|LOC] is wet.")])
+    write_lines(folder / "2.jsonl", [doc("a", "[Tigerstaden|LOC] is cold.")])
+    workspace.ingest(folder)
+    workspace.correct("merge", source="new:1", target="oslo")
+    write_lines(folder / "3.jsonl", [doc("b", "[Lima|LOC] is dry.")])
+    summary = workspace.ingest(folder)
+    assert (summary.documents, summary.skipped, ids(workspace)) == (1, 2, ["oslo", "lima"])
+
+
+def test_a_new_workspace_overwrites_no_file(tmp_path):
+    (tmp_path / "kb.arrow").write_text("mine")
+    with pytest.raises(InputError, match="would overwrite"):
+        Workspace.open(tmp_path)
+    assert (tmp_path / "kb.arrow").read_text() == "mine"
+
+
+def test_a_blank_mention_is_set_aside_and_any_since_will_do(workspace):
+    assert workspace.ingest([doc("a", "Oslo[ ]is cold.")]).set_aside == 1
+    assert list(workspace.rows("changes", since=10**20)) == []
+
+
+def test_a_tagger_that_was_rolled_back_can_be_named_again(workspace, downloaded, tmp_path):
+    named = {"tagger": str(downloaded["tagger"])}
+    Workspace.open(tmp_path / "ws", settings=named)
+    send(workspace._folder, Promote(model="tagger"))
+    assert Workspace.open(tmp_path / "ws", settings=named).status()["tagger_version"] == 2

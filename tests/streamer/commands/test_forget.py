@@ -18,6 +18,8 @@ def traces(folder, needles=TRACES):
 def test_no_file_holds_a_forgotten_document_and_a_replay_does_not_bring_it_back(workspace, tmp_path):
     broken = SECRET | {"mentions": [{"start": -1, "end": 2}]}
     earlier = SECRET | {"text": SECRET["text"] + " An earlier version."}
+    nameless = {name: value for name, value in broken.items() if name != "id"}
+    workspace.ingest([earlier, nameless])
     records = [*stream(10), earlier, broken, SECRET, doc("other", "[Nordhavn Cargo|ORG] grew."), *stream(30)[10:]]
     workspace.ingest(write_lines(tmp_path / "in.jsonl", records))
     with workspace._folder.connect() as database:  # an open connection keeps the log file alive
@@ -32,6 +34,17 @@ def test_no_file_holds_a_forgotten_document_and_a_replay_does_not_bring_it_back(
 
     assert workspace.ingest(records).documents == 0
     assert traces(tmp_path / "ws") == []
+
+
+def test_forgetting_spares_the_titles_of_other_entities_and_shows_in_an_export_since(workspace):
+    names = ["Countess Lovelace|PER", "Quilbran Foods|ORG", "Voltara|ORG"]
+    workspace.ingest([doc("kept", f"[{names[0]}] wrote."), doc("gone", f"[{names[1]}] met [{names[2]}] in Canada.")])
+    workspace.correct("rename", entity="new:1", title="Ada")
+    workspace.correct("merge", source="new:2", target="new:3")
+    copy, seq = entities(workspace), workspace.status()["seq"]
+    workspace.forget("gone")
+    assert copy | {row["id"]: row for row in workspace.rows("entities", since=seq)} == entities(workspace)
+    assert [row["title"] for row in workspace.rows("entities")] == ["Ada", "", ""]
 
 
 def test_an_unknown_id_is_an_error_but_the_others_are_forgotten(workspace):

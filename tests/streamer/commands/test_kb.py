@@ -1,8 +1,16 @@
+from contextlib import closing
+
 import pytest
 from typer.testing import CliRunner
 
 from jobs.cli import app
-from streamer import InputError, Workspace
+from streamer import InputError, StreamerError, Workspace
+from streamer.commands.corrections import Correct
+from streamer.commands.kb import ChangeKb
+from streamer.curation.corrections import Relink
+from streamer.engine import LocalEngine
+from streamer.records import Entity
+from streamer.store.inbox import Inbox
 from streamer.store.ledger import resolve
 from tests.support import KB, doc, entities, exports, ids, write_lines
 
@@ -43,6 +51,52 @@ def test_a_removed_entitys_mentions_are_decided_again_and_return_with_it(workspa
     kb("add", KB[:1])
     assert ids(workspace, "Oslo") == ["oslo"] * 4
     assert entities(workspace)["oslo"]["status"] == "confirmed"
+
+
+def test_what_a_person_confirmed_returns_with_its_entity(workspace, kb):
+    workspace.correct("confirm", mention_ids=[2])
+    kb("remove", "oslo")
+    assert "oslo" not in ids(workspace)
+    kb("add", KB[:1])
+    assert ids(workspace, "Oslo") == ["oslo"] * 3
+
+
+def test_dropping_a_wrong_alias_frees_its_mentions(workspace, kb):
+    kb("add", [KB[0] | {"aliases": ["Zorvex Labs"]}])
+    assert set(ids(workspace)) == {"oslo"}
+    kb("add", KB[:1])
+    assert ids(workspace) == ["new:2", "oslo"] * 3
+
+
+def test_commands_take_effect_with_batches_in_flight(workspace, kb, monkeypatch):
+    monkeypatch.setattr(LocalEngine, "depth", 3)
+    search, commands = (
+        LocalEngine.search,
+        {
+            "live1": ChangeKb(entities=[Entity(**ZORVEX)], removed=[]),
+            "live2": Correct(correction=Relink(mention_ids=[2], alike=True, target="bergen")),
+        },
+    )
+
+    def interrupted(engine, work):
+        if command := commands.pop(work.batch.documents[0].id, None):
+            with closing(Inbox.open(workspace._folder)) as inbox:
+                inbox.send(command.kind, command.model_dump_json(), "test")
+        return search(engine, work)
+
+    monkeypatch.setattr(LocalEngine, "search", interrupted)
+    workspace.ingest([doc(f"live{at}", "[Zorvex Labs|ORG] sold batteries in [Oslo|LOC].") for at in range(4)])
+    first = [row["first_entity_id"] for row in workspace.rows("mentions")][6:]
+    assert first == ["new:1", "oslo", "new:1", "oslo", "Z", "oslo", "Z", "bergen"]
+    assert ids(workspace) == ["Z", "bergen"] * 7
+
+
+def test_a_bad_change_or_a_damaged_kb_is_refused_with_its_cause(workspace, kb):
+    with pytest.raises(InputError, match="new:9, which this workspace has never issued"):
+        kb("add", [ZORVEX | {"replaces": ["new:9"]}])
+    workspace._folder.kb.write_bytes(workspace._folder.kb.read_bytes()[:500])
+    with pytest.raises(StreamerError, match=r"kb\.arrow is damaged"):
+        kb("sync", KB)
 
 
 def test_removing_an_unknown_id_removes_nothing(workspace, kb):

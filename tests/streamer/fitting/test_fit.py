@@ -11,7 +11,7 @@ from streamer import InputError, Workspace
 from streamer.fitting.training import _perceptron
 from streamer.linking.linker import Network, Scaling
 from streamer.scoring.strict import strictly_right
-from tests.support import doc, exports, ids, stream, write_lines
+from tests.support import doc, exports, ids, run, stream, write_lines
 
 
 def labelled(count, seed):
@@ -111,3 +111,16 @@ def test_fitting_helps_on_real_abstracts(data, tmp_path):
         workspace.ingest(dev[30:])
         accuracy[name] = np.mean(strictly_right(gold, ids(workspace), {entity["id"] for entity in kb}))
     assert 0.78 < accuracy["plain"] < accuracy["fitted"]
+
+
+def test_labels_for_another_kb_are_refused(workspace, tmp_path):
+    labels = write_lines(tmp_path / "labels.jsonl", [doc("a", "[Oslo|LOC|geo:oslo] is cold.")])
+    with pytest.raises(InputError, match="such as 'geo:oslo', is in the KB"):
+        workspace.fit(labels, labels)
+
+
+def test_corrections_serve_as_labels(workspace, tmp_path):
+    workspace.ingest([doc("a", "[Tigerstaden|LOC] is cold."), *stream(3)])
+    workspace.correct("merge", source="new:1", target="oslo")
+    assert "1 mention, 1 spelling learnt" in run("fit", "--corrections", "--workspace", tmp_path / "ws").stdout
+    assert workspace.status()["linker_version"] == 1

@@ -57,6 +57,12 @@ def test_a_kb_with_fewer_entities_than_candidates(tmp_path, count):
         assert 0 < row["confidence"] <= 1
 
 
+def test_a_small_kbs_nearest_entity_does_not_take_another_name(workspace):
+    names = ["Sweden|LOC", "Scandinavia|LOC", "Amsterdam|LOC", "Porto|LOC", "Peru|LOC", "Denmark", "Roterdam|LOC"]
+    workspace.ingest([doc(name, f"The ship sailed to [{name}] with its cargo.") for name in names])
+    assert [each.partition(":")[0] for each in ids(workspace)] == ["new"] * 6 + ["rotterdam"]
+
+
 def test_nested_mentions_are_both_linked(tmp_path):
     workspace = opened(tmp_path, [{"id": "bank", "title": "Bank of Norland"}, {"id": "land", "title": "Norland"}])
     spans = [{"start": 0, "end": 15}, {"start": 8, "end": 15}, {"start": 8, "end": 15, "type": "LOC"}]
