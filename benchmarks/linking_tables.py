@@ -105,8 +105,8 @@ def nil_predictor(trials: Trials, split: str, features: tuple[str, ...]) -> Figu
     return scores | {"accuracy": trials.ten_batches(split, settings)["accuracy"]}
 
 
-def window(trials: Trials, split: str, words: int) -> Figures:
-    figures = trials.opening.ten_batches(split, varied(PAPER, window=words))
+def encoded(trials: Trials, split: str, **changes: object) -> Figures:
+    figures = trials.opening.ten_batches(split, varied(PAPER, **changes))
     return {"R@1": figures["paper"]["recall"]["1"], "(d)": figures["paper"]["overall"], "accuracy": figures["accuracy"]}
 
 
@@ -138,5 +138,9 @@ TABLES: dict[str, dict[str, Row]] = {
     "clusterers": {name: partial(clusterer, name=name) for name in ("three-step", "greedy-vectors", "greedy-features")},
     "representations": {name: partial(representation, name=name) for name in ("first", "medoid", "all")},
     "nil-features": {name: partial(nil_predictor, features=features) for name, features in _NIL_FEATURES.items()},
-    "windows": {f"window = {words}": partial(window, words=words) for words in (0, 2, 8)},
+    "encoded": {
+        "names alone": encoded,
+        "window = 8": partial(encoded, window=8),
+        "descriptions = true": partial(encoded, descriptions=True),
+    },
 }

@@ -28,7 +28,7 @@ DEFAULT = Settings()
 PAPER = revise(DEFAULT, {"preset": "paper"})
 
 # The settings that change what a fit sees. The others only change how its numbers are used.
-_FITTED_UNDER = {"coreference", "window", "retrieval", "candidates", "learn_spellings"}
+_FITTED_UNDER = {"coreference", "window", "descriptions", "retrieval", "candidates", "learn_spellings"}
 _BATCHES = 10
 _OPENING = 1_000  # mentions
 
@@ -116,7 +116,7 @@ class Trials:
 
     def _rank(self, split: str, basis: Settings) -> tuple[list[Ranking], NDArray[np.bool_]]:
         overlay = taught(self._stream.overlay(basis), self._lessons(basis))
-        return nil_examples(self._stream.split(split, basis), overlay, basis.candidates)
+        return nil_examples(self._stream.split(split, basis), overlay)
 
 
 def _basis(settings: Settings) -> Settings:

@@ -44,7 +44,14 @@ class Stream:
         return Overlay(self.resources.snapshot, settings)
 
     def split(self, name: str, settings: Settings) -> list[Labelled]:
-        key = name, settings.coreference, settings.window, settings.retrieval, settings.candidates
+        key = (
+            name,
+            settings.coreference,
+            settings.window,
+            settings.descriptions,
+            settings.retrieval,
+            settings.candidates,
+        )
         if key not in self._splits:
             documents = read_linked(stream_folder(self.name) / f"{name}.jsonl.gz", ReadOptions())
             analyser = Analyser(settings, self.resources.embedder, self.resources.snapshot)

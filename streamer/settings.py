@@ -30,6 +30,7 @@ class Settings(BaseModel):
 
     coreference: bool = Field(True, description="Decide a document's mentions of one thing together.")
     window: int = Field(0, ge=0, le=100, description="Words on each side that are encoded with a mention.")
+    descriptions: bool = Field(False, description="Dense retrieval and logistic see an entity's description too.")
     retrieval: Literal["hybrid", "lexical", "dense"] = Field("hybrid", description="Where candidates come from.")
     candidates: int = Field(10, ge=1, le=100, description="Candidates from each kind of search.")
     learn_spellings: bool = Field(True, description="Keep the spellings of KB entities that labels show.")
@@ -50,7 +51,9 @@ class Settings(BaseModel):
 
     def linking(self) -> dict[str, Any]:
         """The settings that a linker is fitted under, and that come back with it in a rollback."""
-        return self.model_dump(mode="json", include={"preset", "window", "nil_features", *PRESETS["paper"]})
+        return self.model_dump(
+            mode="json", include={"preset", "window", "descriptions", "nil_features", *PRESETS["paper"]}
+        )
 
 
 PRESETS: dict[str, dict[str, Any]] = {

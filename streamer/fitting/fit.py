@@ -30,6 +30,7 @@ from streamer.store.folder import Folder
 from streamer.store.versions import Setup
 
 _STEPS = 4
+_TELLING = 20  # gold ids; fewer may all be of new entities
 
 
 def read_linked(path: Path, options: ReadOptions) -> list[Document]:
@@ -65,7 +66,7 @@ def fit_workspace(
         resources = Resources(folder, database, progress)
         overlay = taught(resources.overlay(Setup(settings, 0, 0)), ())
         gold = {mention.entity_id for each in train for mention in each.mentions or () if mention.entity_id}
-        if (len(overlay.snapshot) or overlay.added) and not any(map(overlay.find, gold)):
+        if len(gold) >= _TELLING and (len(overlay.snapshot) or overlay.added) and not any(map(overlay.find, gold)):
             raise InputError(
                 f"no gold id of the labels, such as {min(gold, default='')!r}, is in the KB; "
                 "is it the KB that they were made with?"

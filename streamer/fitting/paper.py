@@ -26,14 +26,14 @@ _SIMILARITIES = {"greedy-vectors": vector_similarities, "greedy-features": featu
 
 
 def fit_nil_predictor(train: Sequence[Labelled], overlay: Overlay, settings: Settings) -> Logistic:
-    return train_nil_predictor(*nil_examples(train, overlay, settings.candidates), settings.nil_features)
+    return train_nil_predictor(*nil_examples(train, overlay), settings.nil_features)
 
 
-def nil_examples(labelled: Sequence[Labelled], overlay: Overlay, count: int) -> tuple[list[Ranking], NDArray[np.bool_]]:
+def nil_examples(labelled: Sequence[Labelled], overlay: Overlay) -> tuple[list[Ranking], NDArray[np.bool_]]:
     """Each labelled chain's ranking against the background KB, and whether its top candidate is right."""
     analyses = overlay.extend([each.analysis for each in labelled])
     gold = [entity_id for each in labelled for entity_id in each.entities]
-    rankings = rank_by_cosine(Offer(analyses, [()] * len(gold), {}), count)
+    rankings = rank_by_cosine(Offer(analyses, [()] * len(gold), {}), overlay.settings)
     known = [(ranking, entity_id) for ranking, entity_id in zip(rankings, gold, strict=True) if entity_id]
     right = np.array([bool(ranking.kb) and ranking.kb[0][0] == entity_id for ranking, entity_id in known])
     return [ranking for ranking, _ in known], right

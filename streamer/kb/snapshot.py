@@ -60,8 +60,13 @@ class Snapshot:
         found = self._name_index.search(vectors, count * _NAMES_AN_ENTITY)
         return [self._owners(names)[:count] for names in found]
 
-    def by_entity_vector(self, vectors: Vectors, count: int) -> list[list[int]]:
-        return [rows.tolist() for rows in self._entity_index.search(vectors, count)]
+    def by_entity_vector(self, vectors: Vectors, count: int, *, descriptions: bool) -> list[list[int]]:
+        index = self._entity_index if descriptions else self._title_index
+        return [rows.tolist() for rows in index.search(vectors, count)]
+
+    @cached_property
+    def _title_index(self) -> DenseIndex:
+        return DenseIndex.exact(self._names[self._firsts[:-1]])
 
     @cached_property
     def _name_index(self) -> DenseIndex:

@@ -72,7 +72,7 @@ class Analyser:
         snapshot, count = self._snapshot, self._settings.candidates
         vectors = np.stack([chain.vector for chain in chains])
         if self._settings.retrieval == "dense":
-            return snapshot.by_entity_vector(vectors, count)
+            return snapshot.by_entity_vector(vectors, count, descriptions=self._settings.descriptions)
         found = [snapshot.by_spelling(name_of(chain.name), count) for chain in chains]
         for rows, chain in zip(found, chains, strict=True):
             rows += snapshot.by_spelling(name_of(chain.short), 1) if chain.short else []

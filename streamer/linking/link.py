@@ -27,7 +27,7 @@ def link(offer: Offer, rules: Rules) -> list[Ranking]:
     one distribution, in which a duplicate, however alike, cannot take what belongs to the real entity.
     """
     if rules.settings.decision == "logistic":
-        return rank_by_cosine(offer, rules.settings.candidates)
+        return rank_by_cosine(offer, rules.settings)
     features = rank_features(offer.analyses)
     ids = [candidates.ids for analysis in offer.analyses for candidates in analysis.candidates]
     types = [chain.evidence.type for chain, own in zip(offer.chains, ids, strict=True) for _ in own]

@@ -15,6 +15,7 @@ from streamer.linking.learnt import LearntNames, Spelling
 from streamer.linking.matching import DocumentMatcher, match_names
 from streamer.names import name_of
 from streamer.settings import Settings
+from streamer.vectors import Vectors
 
 
 class Overlay:
@@ -41,8 +42,12 @@ class Overlay:
             [replace(each, entity_id=entry.entity.id) for entry, each in current if entry], snapshot
         )
         self._added_index = LiveIndex[str](snapshot.dimension)
-        by_entity = settings.retrieval == "dense"
-        self._added_index.put({k: [e.vector] if by_entity else e.name_vectors for k, e in self.added.items()})
+        self._added_index.put({entity_id: self._searched(entry) for entity_id, entry in self.added.items()})
+
+    def _searched(self, entry: Entry) -> Vectors:
+        if self.settings.retrieval != "dense":
+            return entry.name_vectors
+        return entry.vector[None] if self.settings.descriptions else entry.name_vectors[:1]
 
     def find(self, entity_id: str) -> Entry | None:
         """The background entity that this id, current or retired, stands for now."""

@@ -11,23 +11,23 @@ from streamer.linking.linker import Doubles, Rules
 from streamer.linking.matching import MATCH
 from streamer.names import words_of
 from streamer.records import NEW_PREFIX
+from streamer.settings import Settings
 from streamer.vectors import cosines
 
-_COSINE = MATCH.index("entity_cosine")
 _NOTHING = dict.fromkeys(("max", "secondiff", "mean", "median", "stdev", "levenshtein", "jaccard"), 0.0)
 
 
-def rank_by_cosine(offer: Offer, count: int) -> list[Ranking]:
-    """The best `count` of both KBs together. The signals are every feature of the paper's ablation."""
+def rank_by_cosine(offer: Offer, settings: Settings) -> list[Ranking]:
+    """The best candidates of both KBs together. The signals are every feature of the paper's ablation."""
     lists = [candidates for analysis in offer.analyses for candidates in analysis.candidates]
-    rankings = []
+    rankings, cosine = [], MATCH.index("entity_cosine" if settings.descriptions else "title_cosine")
     for chain, candidates, near in zip(offer.chains, lists, offer.neighbours, strict=True):
-        scored = list(zip(candidates.ids, candidates.features[:, _COSINE].tolist(), candidates.titles, strict=True))
+        scored = list(zip(candidates.ids, candidates.features[:, cosine].tolist(), candidates.titles, strict=True))
         for entity_id in near:
             exemplars = offer.profiles[entity_id].exemplars
             nearest = cosines(np.stack([each.vector for each in exemplars]), chain.evidence.vector).max()
             scored.append((entity_id, float(nearest), exemplars[0].name))
-        best = sorted(scored, key=lambda each: (-each[1], each[0]))[:count]
+        best = sorted(scored, key=lambda each: (-each[1], each[0]))[: settings.candidates]
         ranked = [(entity_id, round(score, 5)) for entity_id, score, _ in best]
         rankings.append(
             Ranking(

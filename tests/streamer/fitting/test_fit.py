@@ -114,8 +114,10 @@ def test_fitting_helps_on_real_abstracts(data, tmp_path):
 
 
 def test_labels_for_another_kb_are_refused(workspace, tmp_path):
-    labels = write_lines(tmp_path / "labels.jsonl", [doc("a", "[Oslo|LOC|geo:oslo] is cold.")])
-    with pytest.raises(InputError, match="such as 'geo:oslo', is in the KB"):
+    labels = write_lines(
+        tmp_path / "labels.jsonl", [doc(f"d{at}", f"[Oslo|LOC|geo:{at}] is cold.") for at in range(20)]
+    )
+    with pytest.raises(InputError, match="such as 'geo:0', is in the KB"):
         workspace.fit(labels, labels)
 
 

@@ -55,10 +55,10 @@ def ranking(top, score, lead):
 
 def rank_one(mention, background, new, count=10):
     features = np.zeros((len(background), len(MATCH)), np.float32)
-    features[:, MATCH.index("entity_cosine")] = list(background.values())
+    features[:, MATCH.index("title_cosine")] = list(background.values())
     analysis = Analysis("d", "", (mention,), (Candidates(tuple(background), tuple(background), features),))
     profiles = {entity_id: Profile(tuple(each.evidence for each in own)) for entity_id, own in new.items()}
-    return rank_by_cosine(Offer([analysis], [list(new)], profiles), count)[0]
+    return rank_by_cosine(Offer([analysis], [list(new)], profiles), Settings(candidates=count))[0]
 
 
 def test_the_features_of_the_ablation():

@@ -31,7 +31,7 @@ types = st.sampled_from(["PER", "LOC", "art-film"])
 def documents(draw, texts=texts):
     text = draw(texts)
     ends = st.lists(st.integers(0, len(text)), min_size=2, max_size=2).map(sorted)
-    spans = [pair for pair in draw(st.lists(ends, max_size=3)) if pair[0] < pair[1]]
+    spans = [pair for pair in draw(st.lists(ends, max_size=3)) if text[pair[0] : pair[1]].strip()]
     mentions = [Mention(start=s, end=e, type=draw(types), entity_id=draw(ids)) for s, e in spans]
     return Document(id=draw(ids), text=text, mentions=mentions)
 
