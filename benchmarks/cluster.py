@@ -116,7 +116,7 @@ def _keep() -> None:
     for line in sys.stdin:
         options, environment = json.loads(line)
         os.environ.update(environment)
-        ports = dict(zip(_PORTS, free_ports(len(_PORTS)), strict=True))
+        ports: dict[str, Any] = dict(zip(_PORTS, free_ports(len(_PORTS)), strict=True))
         node = cluster.add_node(node_ip_address="127.0.0.1", dashboard_port=0, **ports, **options)
         pids = [each.process.pid for kind in node.all_processes.values() for each in kind]
         print(json.dumps({"address": cluster.address, "jobs": node.webui_url, "pids": pids}), file=answers, flush=True)

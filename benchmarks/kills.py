@@ -94,7 +94,8 @@ def run(scratch: Path, victims: Sequence[str], documents: int, seed: int) -> dic
     source = write_documents(scratch / "input.jsonl", documents, companies=documents // 10)
     unbroken = Workspace.open(scratch / "unbroken", kb=KB, settings=_SETTINGS)
     unbroken.ingest(source)
-    draw, left, runs = random.Random(seed), list(victims), []
+    draw, left = random.Random(seed), list(victims)
+    runs: list[list[str]] = []
     killed: Counter[str] = Counter()
     rig = Rig(source)
     try:

@@ -6,7 +6,6 @@ import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from operator import itemgetter
 from pathlib import Path
 
 from streamer.cache import digest, sync
@@ -20,7 +19,6 @@ from streamer.writing import write_rows
 
 logger = logging.getLogger(__name__)
 
-_PROGRESS = itemgetter("written", "planned", "mark")
 _MOST_CHANGES = 200_000  # in one part
 _FIRST_DECIDED = """WHERE m.id IN (
     SELECT value FROM changes, json_each(mention_ids) WHERE seq BETWEEN ? AND ? AND kind = 'link') ORDER BY m.id"""
@@ -40,7 +38,9 @@ class Parts:
         try:
             path.mkdir(parents=True, exist_ok=True)
             state = json.loads(self._progress.read_text()) if self._progress.exists() else None
-            self._written, self._planned, mark = _PROGRESS(state) if state else (0, 0, None)
+            self._written: int = state["written"] if state else 0
+            self._planned: int = state["planned"] if state else 0
+            mark = state and state["mark"]
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise InputError(f"{path} cannot be used for parts: {error}") from None
         with folder.connect() as database:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from typing import TypeGuard
 
 from streamer.errors import Conflict, InputError, NotFound
 from streamer.records import NEW_PREFIX, Entity
@@ -15,7 +16,7 @@ AMONG = "IN (SELECT value FROM json_each(?))"
 HISTORY = "kind NOT IN ('link', 'withdraw')"
 
 
-def is_new(entity_id: str | None) -> bool:
+def is_new(entity_id: str | None) -> TypeGuard[str]:
     return entity_id is not None and entity_id.startswith(NEW_PREFIX)
 
 

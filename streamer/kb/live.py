@@ -3,7 +3,7 @@
 import heapq
 from collections.abc import Iterable, Mapping, Sequence
 from hashlib import blake2b
-from typing import Generic, TypeVar
+from typing import Any
 
 import faiss
 import numpy as np
@@ -11,12 +11,10 @@ import numpy as np
 from streamer.kb.lists import empty_lists, sample_places, size_probe
 from streamer.vectors import Vectors, unit
 
-Owner = TypeVar("Owner", str, int)
-
 _CHUNK = 65_536
 
 
-class LiveIndex(Generic[Owner]):
+class LiveIndex:
     """Each owner has some vectors. Equal vectors are stored once, so namesakes cannot crowd out the rest.
 
     Search is exact, until `regroup` gives it the centroids of inverted lists.
@@ -24,15 +22,15 @@ class LiveIndex(Generic[Owner]):
 
     def __init__(self, dimension: int) -> None:
         self._dimension = dimension
-        self._index: faiss.Index = faiss.IndexIDMap(faiss.IndexFlatIP(dimension))
+        self._index: Any = faiss.IndexIDMap(faiss.IndexFlatIP(dimension))
         # Tuples, since nearly all hold one item and a set takes four times the memory.
-        self._owners: dict[int, tuple[Owner, ...]] = {}
-        self._owned: dict[Owner, tuple[int, ...]] = {}
+        self._owners: dict[int, tuple[str, ...]] = {}
+        self._owned: dict[str, tuple[int, ...]] = {}
 
     def __len__(self) -> int:
         return len(self._owners)
 
-    def put(self, vectors: Mapping[Owner, Iterable[Vectors]]) -> None:
+    def put(self, vectors: Mapping[str, Iterable[Vectors]]) -> None:
         """Give each of these owners exactly these vectors; none removes it."""
         fresh, loosened = {}, set()
         for owner, own in vectors.items():
@@ -61,12 +59,12 @@ class LiveIndex(Generic[Owner]):
 
     def regroup(self, centroids: Vectors) -> None:
         lists, slots = empty_lists(centroids, len(self)), list(self._owners)
-        lists.set_direct_map_type(faiss.DirectMap.Hashtable)  # or a removal would read every list
+        lists.set_direct_map_type(faiss.DirectMap.Hashtable)  # type: ignore[attr-defined]  # or a removal would read every list
         for start in range(0, len(slots), _CHUNK):
             lists.add_with_ids(self._read(slots[start : start + _CHUNK]), np.array(slots[start : start + _CHUNK]))
         self._index = lists
 
-    def search(self, queries: Vectors, count: int, floor: float = -2) -> list[dict[Owner, float]]:
+    def search(self, queries: Vectors, count: int, floor: float = -2) -> list[dict[str, float]]:
         """For each query, the owners of its `count` nearest vectors with a cosine above `floor`, nearest first."""
         if not len(queries) or not self._owners:
             return [{} for _ in queries]
@@ -84,7 +82,7 @@ class LiveIndex(Generic[Owner]):
                 if slot >= 0 and score > cut
                 for owner in heapq.nsmallest(count, self._owners[slot])
             ]
-            found: dict[Owner, float] = {}
+            found: dict[str, float] = {}
             for negated, owner in sorted(hits):
                 found.setdefault(owner, -negated / scale)
             results.append(found)

@@ -64,7 +64,7 @@ class LearntNames:
             by_entity[spelling.entity_id].append(spelling)
             self._uses[name_of(spelling.text).key][spelling.entity_id] += spelling.documents
         self._entities = {entity_id: _Spellings.of(own) for entity_id, own in by_entity.items()}
-        self._index = LiveIndex[str](snapshot.dimension)
+        self._index = LiveIndex(snapshot.dimension)
         self._index.put({entity_id: own.vectors for entity_id, own in self._entities.items()})
 
     def search(self, chains: Sequence[Evidence]) -> list[list[str]]:

@@ -41,7 +41,7 @@ class Overlay:
         self._learnt = LearntNames(
             [replace(each, entity_id=entry.entity.id) for entry, each in current if entry], snapshot
         )
-        self._added_index = LiveIndex[str](snapshot.dimension)
+        self._added_index = LiveIndex(snapshot.dimension)
         self._added_index.put({entity_id: self._searched(entry) for entity_id, entry in self.added.items()})
 
     def _searched(self, entry: Entry) -> Vectors:

@@ -50,7 +50,7 @@ class NewKbIndex:
         self._db = database
         self._settings = settings
         self._dimension = dimension
-        self._vectors = LiveIndex[str](dimension)
+        self._vectors = LiveIndex(dimension)
         self._keyed: dict[str, tuple[str, ...]] = {}
         self._held: dict[str, _Held] = {}
         self._profile = lru_cache(_PROFILES_KEPT)(partial(_read_profile, database))  # a chain never changes
