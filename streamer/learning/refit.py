@@ -5,6 +5,7 @@ state. Features drawn from the earlier tasks' prototypes do.
 """
 
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 
 import torch
@@ -82,6 +83,22 @@ def refit_head(
 
     optimiser.step(evaluate)
     head.zero_grad()
+
+
+def chance_of_taught(
+    head: nn.Linear,
+    features: Tensor,
+    targets: Targets,
+    seen: Tensor,
+    prototypes: Sequence[Prototype],
+    labelled: Sequence[int],
+) -> Tensor:
+    """(words,): the chance of a `labelled` tag, by a copy of `head` that is fitted to the `seen` words alone."""
+    probe, some = deepcopy(head), Targets(targets.shares[seen], targets.pooled[seen])
+    refit_head(probe, features[seen], some, prototypes, anchor=head.weight.detach(), seed=0)
+    with torch.no_grad():
+        chances: Tensor = probe(features.to(head.weight.device)).softmax(1)[:, list(labelled)].sum(1)
+    return chances.cpu()
 
 
 def _draw(prototype: Prototype, tags: int, generator: torch.Generator) -> tuple[Tensor, Tensor, Tensor]:

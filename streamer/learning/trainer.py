@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 import torch
@@ -14,7 +15,7 @@ from streamer.learning.checkpoints import Checkpoints
 from streamer.learning.descent import descend
 from streamer.learning.methods import Method, Training
 from streamer.learning.prototypes import Prototype, follow_drift, summarise
-from streamer.learning.refit import Targets, refit_head
+from streamer.learning.refit import Targets, chance_of_taught, refit_head
 from streamer.learning.tagger import Tagger
 from streamer.learning.tags import OUTSIDE, UNLABELLED
 from streamer.learning.teacher import LocalTeacher, Scores, Teacher
@@ -23,6 +24,8 @@ from streamer.progress import Progress, silent
 from streamer.records import Document
 
 _WINDOWS_PER_CALL = 256
+_LIKELY_TAUGHT = 0.5
+_FEWEST_SHOWN = 5  # words
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,11 +68,19 @@ def train_task(
         if scores.logits.shape != (len(gold), known):
             raise StreamerError(f"expected {(len(gold), known)} scores from the teacher, got {scores.logits.shape}")
         before, logits = torch.tensor(scores.features), torch.tensor(scores.logits)
-        if method.needs_prototypes:
-            prototypes = [*prototypes, *_predicted_prototypes(prototypes, before, logits, gold, labelled)]
+    targets = Targets.from_task(gold, logits, labelled, len(tagger.tags))
+    if before is not None and logits is not None and method.needs_prototypes:
+        trusted = torch.ones_like(gold, dtype=torch.bool)
+        if method.kind == "refit" and (gold == UNLABELLED).any():
+            seen = gold != UNLABELLED
+            own = _predicted_prototypes(prototypes, before[seen], logits[seen], gold[seen], labelled)
+            taught = chance_of_taught(tagger.head, before, targets, seen, [*prototypes, *own], labelled)
+            trusted = ~_mistaken(task, gold, logits.argmax(1), taught)
+            targets.shares[~trusted] = 0
+        predicted = _predicted_prototypes(prototypes, before[trusted], logits[trusted], gold[trusted], labelled)
+        prototypes = [*prototypes, *predicted]
 
     anchor = tagger.head.weight.detach().clone()
-    targets = Targets.from_task(gold, logits, labelled, len(tagger.tags))
     if method.kind == "refit" and before is not None:
         # With a head that already fits, the encoder has less reason to move.
         refit_head(tagger.head, before, targets, prototypes, anchor=anchor, seed=training.seed)
@@ -92,6 +103,19 @@ def train_task(
             prototypes = follow_drift(prototypes, before, after)
         refit_head(tagger.head, after, targets, prototypes, anchor=anchor, seed=training.seed)
     return [*prototypes, *summarise(after, gold, labelled)]
+
+
+def _mistaken(task: Task, gold: Tensor, teachers: Tensor, taught: Tensor) -> Tensor:
+    """The rehearsed words to which the teacher gives an old tag, though they are likely of the new type.
+
+    To rehearse a ship as a person would hide the very mentions that the user is after. But the examples can only tell
+    the new type from an old one that they show too. What holds for a word in one place is taken to hold in all.
+    """
+    shown = torch.bincount(teachers[gold == OUTSIDE], minlength=int(teachers.max()) + 1)[teachers] >= _FEWEST_SHOWN
+    named = (gold == UNLABELLED) & (teachers != OUTSIDE)
+    words = [task.documents[at].text[start:end] for window in task.windows for at, start, end in window.words.tolist()]
+    likely = set(compress(words, (named & shown & (taught >= _LIKELY_TAUGHT)).tolist()))
+    return named & torch.tensor([word in likely for word in words])
 
 
 def _objective(
