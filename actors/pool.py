@@ -146,7 +146,9 @@ class EncoderPool:
         wanted = 0 if self._giving_way else min(2 * self.size, self._settings.encoders or 2 * self.size)
         for _ in range(min(wanted, self._room.encoders) - len(self._current)):
             self._grow()
-        if wanted > self._room.encoders and self.size >= self._room.encoders and self._demand is None:
+        # Only once they all have their place, or the demand would take it.
+        placed = sum(each.starting is None for each in self._current)
+        if wanted > self._room.encoders and placed >= self._room.encoders and self._demand is None:
             # One more than is left for learning, and all at once, so that it cannot be met from that share.
             self._demand = placement_group([self._room.bundle] * (self._room.spare + 1))
 
@@ -163,6 +165,7 @@ class EncoderPool:
             ray.kill(encoder.actor)
 
     def _bury(self, encoder: _Encoder) -> None:
+        self._withdraw_demand()  # or it would take the place that falls free
         encoder.calls = []
         self._retire(encoder)
         self.restarts += 1
