@@ -9,7 +9,7 @@ from streamer.errors import InputError
 from streamer.records import BadRecord
 
 _EXAMPLES = 3
-# Measured with the default tagger, and explained in docs/linking.md.
+# Signs of a tagger that does not suit the text; docs/linking.md states them.
 _ENOUGH_WORDS = 150
 _FEW_MENTIONS = 0.015  # for each word
 _UNSURE = 0.93
