@@ -75,7 +75,9 @@ class LexicalIndex:
         names, places = np.unique(np.concatenate(lists[:used]), return_inverse=True)
         weights = np.repeat(np.log1p(len(self._lengths) / sizes[:used]), sizes[:used])
         scores = np.bincount(places, weights) / np.sqrt(self._lengths[names] + len(terms))
-        return names[np.argsort(-scores, kind="stable")[:count]].astype(np.int64)
+        last = max(0, len(scores) - count)
+        contenders = np.flatnonzero(scores >= np.partition(scores, last)[last])
+        return names[contenders[np.argsort(-scores[contenders], kind="stable")[:count]]].astype(np.int64)
 
     def _read(self, bucket: int) -> NDArray[np.int32]:
         return self._postings[self._starts[bucket] : self._starts[bucket + 1]]

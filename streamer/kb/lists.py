@@ -13,6 +13,10 @@ PROBED_VECTORS = 16_000
 _SAMPLES_A_LIST = 30
 _LEAST_MEMBERS = 5  # the centroid of fewer would keep a name's vector after `forget`
 
+# Under this many query components FAISS reads all of a flat index once for each query, which takes seven times as
+# long as BLAS for an ordinary batch. Its own default suits dozens of threads. Older releases count queries, from 20.
+faiss.cvar.distance_compute_blas_threshold = min(faiss.cvar.distance_compute_blas_threshold, 1_600)
+
 
 def _list_count(count: int) -> int:
     return int(4 * count**0.5)

@@ -30,6 +30,14 @@ def test_exact_search_equals_brute_force():
     assert np.array_equal(DenseIndex.exact(stored).search(queries, 10), expected)
 
 
+@pytest.mark.parametrize("count", [30, 300])
+def test_exact_search_breaks_ties_alike_for_one_query_and_for_many(count):
+    stored = (np.random.default_rng(0).integers(0, 2, (3000, 8)) * 40 - 20).astype(np.int8)
+    index = DenseIndex.exact(stored)
+    alone = [index.search(each[None], count)[0] for each in stored[:400]]
+    assert np.array_equal(index.search(stored[:400], count), alone)
+
+
 def test_a_large_index_finds_nearly_what_exact_search_does(tmp_path, monkeypatch):
     monkeypatch.setattr(dense, "EXACT_UP_TO", 1000)
     monkeypatch.setattr(lists, "PROBED_VECTORS", 1000)
