@@ -3,7 +3,7 @@
     python -m benchmarks.linking targets decay --split dev --streams news --rows rows.jsonl
 
 TABLE:SPLIT scores one table on another split. Each row is appended to the --rows file when it is done, and a row
-that is already there is not run again: use a fresh file after a change to the linker.
+that is already there is not run again: use a fresh file after a change to the linker, --kb or --runtime.
 """
 
 import argparse
@@ -30,6 +30,8 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--split", choices=SPLITS, default="dev")
     parser.add_argument("--streams", nargs="+", default=STREAMS, metavar="NAME")
     parser.add_argument("--only", nargs="+", metavar="ROW", help="run only the rows with these names")
+    parser.add_argument("--kb", type=Path, help="link to this KB, and not to the stream's own")
+    parser.add_argument("--runtime", default="auto", help="the setting; onnx is float32")
     parser.add_argument("--rows", type=Path, required=True, metavar="FILE.jsonl")
     options = parser.parse_args(arguments)
     tables = [(name, split or options.split) for name, _, split in (each.partition(":") for each in options.tables)]
@@ -40,7 +42,7 @@ def main(arguments: list[str] | None = None) -> None:
         parser.error(f"these tables have no row {min(unknown)!r}")
     saved = _read(options.rows)
     for stream in options.streams:
-        trials = Trials(Stream(stream))
+        trials = Trials(Stream(stream, options.kb, options.runtime))
         for name, split in tables:
             for row, work in TABLES[name].items():
                 if (key := (name, split, stream, row)) in saved or row not in (options.only or [row]):

@@ -73,7 +73,7 @@ class Trials:
 
     @cached_property
     def opening(self) -> "Trials":
-        return Trials(_Opening(self._stream.name))
+        return Trials(_Opening(self._stream.name, self._stream.kb, self._stream.runtime))
 
     def documents(self, split: str, settings: Settings) -> list[Labelled]:
         return self._stream.split(split, settings)

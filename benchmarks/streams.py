@@ -31,13 +31,15 @@ def stream_folder(name: str) -> Path:
 @dataclass
 class Stream:
     name: str
+    kb: Path | None = None  # in place of its own
+    runtime: str = "auto"
     _scratch: tempfile.TemporaryDirectory[str] = field(default_factory=tempfile.TemporaryDirectory)
     _splits: dict[tuple[object, ...], list[Labelled]] = field(default_factory=dict)
 
     @cached_property
     def resources(self) -> Resources:
-        kb = stream_folder(self.name) / "kb.jsonl.gz"
-        folder, _ = open_workspace(Path(self._scratch.name), kb, {}, ReadOptions())
+        kb = self.kb or stream_folder(self.name) / "kb.jsonl.gz"
+        folder, _ = open_workspace(Path(self._scratch.name), kb, {"runtime": self.runtime}, ReadOptions())
         return Resources(folder, folder.connect())
 
     def overlay(self, settings: Settings) -> Overlay:
