@@ -8,6 +8,13 @@ from streamer.models.prepare import locate
 from streamer.settings import Settings
 from tests.support import KB, write_lines
 
+SLOW_FILES = ("test_faults", "test_docs", "test_learn", "test_kills", "test_ingest", "test_installed", "test_pool")
+
+
+def pytest_collection_modifyitems(items):
+    """The slow files start first, so that the workers end together."""
+    items.sort(key=lambda item: item.path.stem not in SLOW_FILES)
+
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item, call):
