@@ -70,7 +70,7 @@ class NewKbActor:
 
     @cached_property
     def _writer(self) -> Writer:
-        return Writer.open(self._folder, wait=WRITER_WAIT)
+        return Writer.open(self._folder, wait=WRITER_WAIT, hardware=Hardware())
 
     def apply_inbox(self) -> Setup:
         return self._writer.apply_inbox()

@@ -15,8 +15,7 @@ from benchmarks.streams import stream_folder
 from jobs.metrics import Metrics
 from streamer import Workspace
 from streamer.batches import BatchReport
-from streamer.fitting.fit import read_linked
-from streamer.readers import ReadOptions
+from streamer.readers import ReadOptions, read_linked
 from streamer.store.folder import Folder
 
 LIMIT = 3.0

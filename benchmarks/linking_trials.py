@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks.streams import Stream, stream_folder
-from streamer.commands.configure import Lesson
+from streamer.commands.linkers import Lesson
 from streamer.evaluation.cases import Comparison
 from streamer.evaluation.measures import Figures, measure
 from streamer.evaluation.replay import replay
-from streamer.fitting.fit import fit_linker, read_linked
+from streamer.fitting.fit import fit_linker
 from streamer.fitting.labelled import Labelled, label, lessons_of, taught
 from streamer.fitting.paper import fit_clusterer, nil_examples, train_nil_predictor
 from streamer.linking.analyser import Analyser
@@ -21,7 +21,7 @@ from streamer.linking.chains import Ranking
 from streamer.linking.linker import Linker, Rules, default_linker
 from streamer.linking.overlay import Overlay
 from streamer.progress import silent
-from streamer.readers import ReadOptions
+from streamer.readers import ReadOptions, read_linked
 from streamer.settings import Settings, revise
 
 DEFAULT = Settings()

@@ -9,13 +9,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from streamer.fitting.fit import read_linked
 from streamer.fitting.labelled import Labelled, label
 from streamer.linking.analyser import Analyser
 from streamer.linking.overlay import Overlay
 from streamer.opening import open_workspace
 from streamer.progress import silent
-from streamer.readers import ReadOptions
+from streamer.readers import ReadOptions, read_linked
 from streamer.resources import Resources
 from streamer.settings import Settings
 

@@ -10,7 +10,7 @@ import typer
 
 from jobs.benchmark_types import benchmark_types
 from jobs.convert import convert
-from jobs.curate import correct, serve
+from jobs.curate import correct
 from jobs.evaluate import build, evaluate
 from jobs.fit import fit, relink
 from jobs.ingest import ingest
@@ -18,6 +18,7 @@ from jobs.kb import kb
 from jobs.learn import learn, retag
 from jobs.models import models
 from jobs.operate import backup, restore
+from jobs.serve import serve
 from jobs.terminal import note
 from jobs.workspace import export, forget, status
 from streamer.errors import InputError, StreamerError

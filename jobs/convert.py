@@ -4,15 +4,15 @@ import gzip
 import json
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from jobs.reading import ColumnOption, ReadOption, read_options
-from streamer.errors import InputError, StreamerError
+from streamer.errors import InputError
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -42,6 +42,7 @@ def convert(
     """Show how files are understood, by writing them as Streamer's JSON Lines."""
     from streamer.readers import find_files
     from streamer.records import BadRecord
+    from streamer.writing import flatten
 
     options = read_options(column, read)
     files = find_files(inputs)
@@ -55,7 +56,9 @@ def convert(
     with _writer(output) as write:
         for record in _records(kind, inputs, files, options):
             if not isinstance(record, BadRecord):
-                write(json.dumps(_flat(record), ensure_ascii=False).encode() + b"\n")
+                write(
+                    json.dumps(flatten(record.model_dump(exclude_defaults=True)), ensure_ascii=False).encode() + b"\n"
+                )
                 written += 1
             elif (set_aside := set_aside + 1) <= _SHOWN_FAULTS:
                 print(f"{record.file}, line {record.line}: {record.reason}", file=sys.stderr)
@@ -78,26 +81,16 @@ def _records(
             yield from read_kb(path, options) if kind is Kind.KB else read_labelled(path, options)
 
 
-def _flat(record: "Document | Entity") -> dict[str, Any]:
-    return record.model_dump(exclude_defaults=True, exclude={"extra"}) | getattr(record, "extra", {})
-
-
 @contextmanager
 def _writer(output: Path | None) -> "Iterator[Callable[[bytes], object]]":
     """Write to standard output, or to a file that appears only once it is whole."""
+    from streamer.drafts import drafted
+
     if output is None:
         yield sys.stdout.buffer.write
         sys.stdout.buffer.flush()
         return
     if output.exists() and not output.is_file():
         raise InputError(f"{output} is not a regular file; name one, or leave --output out")
-    partial = output.with_name(f".{output.name}.partial")
-    try:
-        with gzip.open(partial, "wb") if output.suffix == ".gz" else partial.open("wb") as stream:
-            yield stream.write
-        partial.replace(output)
-    except OSError as error:
-        raise StreamerError(f"{output} cannot be written: {error.strerror}") from error
-    finally:
-        with suppress(OSError):
-            partial.unlink()
+    with drafted(output) as draft, gzip.open(draft, "wb") if output.suffix == ".gz" else draft.open("wb") as stream:
+        yield stream.write

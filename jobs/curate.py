@@ -1,8 +1,6 @@
-"""`streamer correct` and `serve`."""
+"""`streamer correct`."""
 
 import json
-import threading
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,12 +9,6 @@ import typer
 from jobs.options import JsonOption, WorkspaceOption
 from jobs.terminal import counted, note, typed
 
-HostOption = Annotated[
-    str, typer.Option(metavar="ADDRESS", help="Where to listen. Any address but loopback needs STREAMER_TOKEN set.")
-]
-AllowHostOption = Annotated[
-    list[str] | None, typer.Option(metavar="NAME", help="Another DNS name by which the server is reached.")
-]
 By = Annotated[str | None, typer.Option(metavar="NAME", help="Who decided; your login name otherwise.")]
 Seen = Annotated[int | None, typer.Option(min=0, metavar="SEQ", help="Refuse if it has changed since this change.")]
 Alike = Annotated[bool, typer.Option("--alike", help="Also every other mention of that name in that entity.")]
@@ -32,24 +24,6 @@ File = Annotated[Path, typer.Argument(metavar="FILE.jsonl", show_default=False)]
 correct = typer.Typer(help="Correct entities and links. It works during ingestion.", no_args_is_help=True)
 
 
-def serve(
-    workspace: WorkspaceOption,
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8470,
-    host: HostOption = "127.0.0.1",
-    allow_host: AllowHostOption = None,
-) -> None:
-    """Serve the pages and the HTTP API. It works beside an ingestion."""
-    from jobs.metrics import Metrics
-    from jobs.server import serving
-    from streamer.store.folder import Folder
-
-    metrics = Metrics()
-    metrics.readings.folder = Folder(workspace.absolute())
-    metrics.readings.folder.connect().close()
-    with suppress(KeyboardInterrupt), serving(port, metrics, workspace, host=host, allow_host=allow_host or ()):
-        threading.Event().wait()
-
-
 @correct.command()
 def merge(source: Source, target: Target, workspace: WorkspaceOption, by: By = None, seen: Seen = None) -> None:
     """Merge a new entity into another, or fold it into a background entity."""
@@ -62,11 +36,13 @@ def split(
     workspace: WorkspaceOption,
     mention: Mentions = None,
     spelling: Annotated[list[str] | None, typer.Option(metavar="TEXT", help="All mentions written so.")] = None,
+    alike: Alike = False,
     by: By = None,
     seen: Seen = None,
 ) -> None:
     """Part some mentions from the rest of an entity. The larger part keeps the id."""
-    _correct(workspace, "split", by, seen, entity=entity, mention_ids=mention or [], spellings=spelling or [])
+    part = {"mention_ids": mention or [], "spellings": spelling or [], "alike": alike}
+    _correct(workspace, "split", by, seen, entity=entity, **part)
 
 
 @correct.command()

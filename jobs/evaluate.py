@@ -47,7 +47,7 @@ def evaluate(
 
     from streamer.evaluation.evaluate import evaluate_workspace
     from streamer.evaluation.report import as_html
-    from streamer.fitting.fit import read_linked
+    from streamer.readers import read_linked
     from streamer.store.folder import Folder
 
     documents, replays = read_linked(gold, read_options(column, read)), replay or []
@@ -88,8 +88,7 @@ def build(
         raise InputError(f"--p is a chance between 0 and 1, not {p}")
 
     from streamer.evaluation import building, saving
-    from streamer.fitting.fit import read_linked
-    from streamer.readers import read_kb
+    from streamer.readers import read_kb, read_linked
 
     saving.check_free(output)
     options, recipe = read_options(column, read), building.Recipe(p, nil_mentions, batches, seed)

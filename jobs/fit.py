@@ -26,8 +26,9 @@ def fit(
     read: ReadOption = None,
 ) -> None:
     """Fit the linker to documents whose mentions carry gold entity ids. It applies from the next batch."""
-    from streamer.fitting.fit import fit_workspace, read_linked, with_corrections
+    from streamer.fitting.fit import fit_workspace, with_corrections
     from streamer.opening import open_workspace
+    from streamer.readers import read_linked
     from streamer.store.folder import Folder
 
     changes, options = setting_changes(config, preset=preset, encoder=encoder), read_options(column, read)
@@ -58,7 +59,7 @@ def relink(
     apply: Annotated[bool, typer.Option("--apply", help="Make the changes, and not only show them.")] = False,
 ) -> None:
     """Show how today's linker would move the stored mentions, or move them."""
-    from streamer.commands.kb import Relink
+    from streamer.commands.linkers import Relink
     from streamer.sending import send
     from streamer.store.folder import Folder
 

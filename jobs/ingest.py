@@ -1,20 +1,22 @@
 """`streamer ingest`."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from jobs.curate import AllowHostOption, HostOption
 from jobs.options import (
     AddressOption,
+    AllowHostOption,
     ConfigOption,
     EncoderOption,
     EngineOption,
+    HostOption,
     KbOption,
     PresetOption,
     WorkspaceOption,
+    check_engine,
     setting_changes,
 )
 from jobs.reading import ColumnOption, ReadOption, read_options
@@ -67,8 +69,7 @@ def ingest(
 
     names = names or []
     endless = follow or (not names and port is not None)
-    if address and engine == "local":
-        raise InputError("--address names a Ray cluster, so it cannot go with --engine local")
+    check_engine(engine, address)
     if not (names or endless or Folder(workspace).exists()):
         raise InputError("name an INPUT, or give --port to take posted documents")
     if parts and any(parts.resolve().is_relative_to(Path(name).resolve()) for name in names):
@@ -76,9 +77,10 @@ def ingest(
     check_lasting(workspace)
     changes = setting_changes(config, preset=preset, batch_size=batch_size, tagger=tagger, encoder=encoder)
     options = read_options(column, read)
-    inputs = Inputs.named(names, options, kafka_config, follow=follow, detect=detect)
-    metrics = Metrics()
-    with serving(port, metrics, workspace, host=host, allow_host=allow_host or ()), ExitStack() as held:
+    with suppress(KeyboardInterrupt), ExitStack() as held:
+        inputs = Inputs.named(names, options, kafka_config, follow=follow, detect=detect)
+        metrics = Metrics()
+        held.enter_context(serving(port, metrics, workspace, host=host, allow_host=allow_host or ()))
         # A second ingestion must not get as far as changing the settings of the first.
         if existed := Folder(workspace).exists():
             held.enter_context(sole_ingestion(Folder(workspace)))

@@ -1,13 +1,22 @@
 """`streamer learn` and `retag`."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from jobs.curate import AllowHostOption, HostOption
-from jobs.options import AddressOption, ConfigOption, EngineOption, KbOption, WorkspaceOption, setting_changes
+from jobs.options import (
+    AddressOption,
+    AllowHostOption,
+    ConfigOption,
+    EngineOption,
+    HostOption,
+    KbOption,
+    WorkspaceOption,
+    check_engine,
+    setting_changes,
+)
 from jobs.reading import ColumnOption, ReadOption, read_options
 from jobs.terminal import counted, shown_progress, typed
 from streamer.errors import InputError
@@ -42,6 +51,7 @@ def learn(
     from streamer.readers import read_labelled
     from streamer.store.folder import check_lasting
 
+    check_engine(engine, address)
     options = read_options(column, read)
     training, held_out = read_labelled(train, options), read_labelled(dev, options) if dev else []
     if not any(mention.type for document in training for mention in document.mentions or ()):
@@ -92,15 +102,15 @@ def _show(report: "LearningReport", version: int, path: Path, flag: str) -> None
 def retag(workspace: WorkspaceOption) -> None:
     """Tag again the stored documents that another version tagged. Given mentions and people's decisions stay."""
     from streamer.commands.taggers import OUTDATED, Retag
-    from streamer.sending import send
+    from streamer.sending import Sender
     from streamer.store.folder import Folder
 
     folder = Folder(workspace.absolute())
     with folder.connect() as database:
         total = database.value(f"SELECT count(*) {OUTDATED}", database.get("tagger", 0), 0)
     done = changed = last = 0
-    with shown_progress() as progress:
-        while (result := send(folder, Retag(after=last), progress=progress))["last"]:
+    with shown_progress() as progress, closing(Sender(folder, progress)) as sender:
+        while (result := sender.send(Retag(after=last)))["last"]:
             done, changed, last = done + result["documents"], changed + result["changed"], result["last"]
             progress("Tagging", done, max(done, total))
     print(f"Tagged {counted(done, 'document')} again; the mentions of {changed:,} changed.")

@@ -15,6 +15,7 @@ from streamer.batches import BatchReport
 from streamer.engine import Census
 from streamer.errors import StreamerError
 from streamer.store.folder import Folder
+from streamer.store.status import count_new_entities
 from streamer.store.versions import Setup
 
 _STAGE_SECONDS = (0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 120)
@@ -130,9 +131,7 @@ def _accuracies(report: BatchReport) -> dict[str, tuple[float, int]]:
 def _of_workspace(folder: Folder) -> Iterator[Metric]:
     with folder.connect() as database:
         setup = Setup.read(database)
-        counts = dict(
-            map(tuple, database.rows("SELECT status, count(*) FROM entities WHERE source = 'new' GROUP BY 1"))
-        )
+        counts = count_new_entities(database)
     size = GaugeMetricFamily("streamer_newkb_entities", "The NEW-KB's entities, by status.", labels=["status"])
     for status in ("provisional", "confirmed"):
         size.add_metric([status], counts.get(status, 0))

@@ -5,6 +5,8 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from streamer.errors import InputError
+
 WorkspaceOption = Annotated[
     Path, typer.Option("--workspace", "-w", metavar="DIR", help="The workspace's folder.", show_default=False)
 ]
@@ -29,6 +31,17 @@ AddressOption = Annotated[
     str | None,
     typer.Option(metavar="RAY", help="A Ray cluster to join, in place of starting one.", show_default=False),
 ]
+HostOption = Annotated[
+    str, typer.Option(metavar="ADDRESS", help="Where to listen. Any address but loopback needs STREAMER_TOKEN set.")
+]
+AllowHostOption = Annotated[
+    list[str] | None, typer.Option(metavar="NAME", help="Another DNS name by which the server is reached.")
+]
+
+
+def check_engine(engine: str, address: str | None) -> None:
+    if address and engine == "local":
+        raise InputError("--address names a Ray cluster, so it cannot go with --engine local")
 
 
 def setting_changes(config: Path | None, **flags: object) -> dict[str, Any]:

@@ -85,7 +85,8 @@ class Workspace:
 
     def fit(self, train: Location, dev: Location) -> dict[str, Any]:
         """Fit a new version of the linker, for the batches from now on. Returns its report."""
-        from streamer.fitting.fit import fit_workspace, read_linked
+        from streamer.fitting.fit import fit_workspace
+        from streamer.readers import read_linked
 
         with self._folder.connect() as database:
             settings = Setup.read(database).settings

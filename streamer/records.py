@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, TypeGuard
 from uuid import UUID
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, field_validator, model_validator
@@ -165,3 +165,7 @@ class BadRecord:
         for name in ("file", "reason", "raw", "doc_id"):
             if (text := getattr(self, name)) is not None:
                 object.__setattr__(self, name, repair_surrogates(text[:MAX_RAW]))
+
+
+def is_new(entity_id: str | None) -> TypeGuard[str]:
+    return entity_id is not None and entity_id.startswith(NEW_PREFIX)

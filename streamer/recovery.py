@@ -58,7 +58,8 @@ def without_culprits(batch: Batch, trial: Trial) -> Batch:
         return batch
     check_harmless()  # the cluster may have broken during the search
     kept = tuple(each for each in batch.documents if all(each != document for document, _ in guilty))
-    return replace(batch, documents=kept, bad_records=(*batch.bad_records, *(_aside(*each) for each in guilty)))
+    aside = (_aside(each, error) for document, error in guilty for each in batch.documents if each == document)
+    return replace(batch, documents=kept, bad_records=(*batch.bad_records, *aside))
 
 
 def halves(batch: Batch) -> tuple[Batch, Batch]:

@@ -1,7 +1,7 @@
 """Finds what a workspace needs from the cache, and makes whatever is missing there."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +15,7 @@ from streamer.linking.overlay import Overlay
 from streamer.models.embedder import Embedder
 from streamer.models.network import Hardware, Model
 from streamer.models.prepare import prepare
+from streamer.models.tagger import Tagger
 from streamer.progress import Progress, silent
 from streamer.records import Entity
 from streamer.store.database import Database
@@ -23,12 +24,16 @@ from streamer.store.versions import Setup, version_body
 
 
 class Resources:
-    """Nothing is loaded until it is asked for."""
+    """Nothing is loaded until it is asked for. Without `hardware`, models use all that this machine has."""
 
-    def __init__(self, folder: Folder, database: Database, progress: Progress = silent) -> None:
+    def __init__(
+        self, folder: Folder, database: Database, progress: Progress = silent, hardware: Hardware | None = None
+    ) -> None:
         self._folder = folder
         self._db = database
         self._progress = progress
+        self._hardware = hardware
+        self.tagger = lru_cache(1)(lambda setup: Tagger(self._load(self.tagger_folder(setup))))
 
     @cached_property
     def encoder_folder(self) -> Path:
@@ -53,7 +58,7 @@ class Resources:
 
     @cached_property
     def embedder(self) -> Embedder:
-        return Embedder(Model.load(self.encoder_folder, Hardware.here()))
+        return Embedder(self._load(self.encoder_folder))
 
     def rules(self, setup: Setup) -> Rules:
         return Rules(setup.settings, read_linker(self._db, setup.linker), self.snapshot.lexicon)
@@ -74,6 +79,9 @@ class Resources:
         )
         spellings = [Spelling(entity, text, n, np.frombuffer(blob, np.int8)) for entity, text, n, blob in learnt]
         return Overlay(self.snapshot, setup.settings, added, retired, spellings)
+
+    def _load(self, prepared: Path) -> Model:
+        return Model.load(prepared, self._hardware or Hardware.here())
 
     def _embed_here(self, parts: Iterable[Sequence[Entity]]) -> Iterator[Embedded]:
         return (embed_entities(part, partial(self.embedder.embed, together=True)) for part in parts)

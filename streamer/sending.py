@@ -2,6 +2,7 @@
 
 import getpass
 import time
+from contextlib import closing
 from typing import Any
 
 from streamer.commands.base import Command, Outcome
@@ -9,6 +10,7 @@ from streamer.errors import StreamerError
 from streamer.progress import Progress, silent
 from streamer.store.folder import Folder
 from streamer.store.inbox import Inbox
+from streamer.store.status import is_ingesting
 from streamer.writer import WorkspaceBusy, Writer
 
 _POLL_SECONDS = 0.05
@@ -22,27 +24,52 @@ def current_user() -> str:
         return "user"
 
 
-def send(folder: Folder, command: Command, by: str | None = None, progress: Progress = silent) -> dict[str, Any]:
-    """Returns the command's result, or raises its error, once it has been applied.
+class Sender:
+    """A running writer applies a command between two batches. If there is none, this process becomes the writer.
 
-    A running writer applies it between two batches. If there is none, this process becomes the writer.
+    It stays so, with all that it has loaded, until it is closed or an ingestion wants the workspace.
     """
-    with folder.connect() as database:
-        inbox = Inbox.open(folder)
+
+    def __init__(self, folder: Folder, progress: Progress = silent) -> None:
+        self._folder = folder
+        self._progress = progress
+        self._writer: Writer | None = None
+
+    def send(self, command: Command, by: str | None = None) -> dict[str, Any]:
+        """Returns the command's result, or raises its error, once it has been applied."""
+        with self._folder.connect() as database:
+            with closing(Inbox.open(self._folder)) as inbox:
+                number = inbox.send(command.kind, command.model_dump_json(), by or current_user())
+            while (outcome := database.value("SELECT outcome FROM outcomes WHERE command = ?", number)) is None:
+                self.nudge()
+        return Outcome.model_validate_json(outcome).unwrap()
+
+    def nudge(self) -> None:
+        """Do what is waiting for the writer, or wait a moment if another process is the writer."""
         try:
-            number = inbox.send(command.kind, command.model_dump_json(), by or current_user())
-        finally:
-            inbox.close()
-        while (outcome := database.value("SELECT outcome FROM outcomes WHERE command = ?", number)) is None:
-            if not _nudge(folder, progress):
-                time.sleep(_POLL_SECONDS)
-    return Outcome.model_validate_json(outcome).unwrap()
+            self._writer = self._writer or Writer.open(self._folder, wait=0, progress=self._progress)
+        except WorkspaceBusy:
+            time.sleep(_POLL_SECONDS)
+            return
+        self._writer.apply_inbox()
+        if is_ingesting(self._folder):
+            self.close()
+
+    def close(self) -> None:
+        if self._writer:
+            self._writer.close()
+        self._writer = None
+
+
+def send(folder: Folder, command: Command, by: str | None = None, progress: Progress = silent) -> dict[str, Any]:
+    with closing(Sender(folder, progress)) as sender:
+        return sender.send(command, by)
 
 
 def await_erasure(folder: Folder) -> None:
     """Return once no file holds what was forgotten."""
     deadline = time.monotonic() + _READER_SECONDS
-    with folder.connect() as database:
+    with folder.connect() as database, closing(Sender(folder)) as sender:
         while stage := database.get("scrub"):
             if stage == "rewrite":
                 deadline = time.monotonic() + _READER_SECONDS
@@ -51,16 +78,4 @@ def await_erasure(folder: Folder) -> None:
                     "the documents are deleted, but a reader of the workspace keeps their old pages on disk; "
                     "run the same command again when it has finished"
                 )
-            if not _nudge(folder):
-                time.sleep(_POLL_SECONDS)
-
-
-def _nudge(folder: Folder, progress: Progress = silent) -> bool:
-    """Do what is waiting for the writer, unless there is one. Returns whether there was none."""
-    try:
-        writer = Writer.open(folder, wait=0, progress=progress)
-    except WorkspaceBusy:
-        return False
-    with writer:
-        writer.apply_inbox()
-    return True
+            sender.nudge()

@@ -23,7 +23,7 @@ from streamer.resources import Resources
 from streamer.sending import send
 from streamer.store.database import Database
 from streamer.store.folder import Folder
-from streamer.store.versions import Setup, list_versions
+from streamer.store.versions import Setup, list_versions, version_body
 
 _REHEARSED_CHARACTERS = 2_000  # of one stored document
 
@@ -77,8 +77,9 @@ def teach(
     with held, folder.connect() as database:
         setup = Setup.read(database)
         in_use = next(each["report"] for each in list_versions(database) if each["kind"] == "tagger" and each["active"])
-        origin = model or in_use.get("origin")
-        model = None if origin == in_use.get("origin") else model
+        grew_from = in_use.get("origin") or version_body(database, "tagger", setup.tagger)["model"]
+        origin = model or grew_from
+        model = None if origin == grew_from else model
         base = model or Resources(folder, database).tagger_name(setup.tagger)
         checkpoints = folder.checkpoints
         rehearsal = _rehearsal(database, checkpoints, sum(len(document.text) for document in train))
@@ -91,7 +92,7 @@ def teach(
         for path in staged.iterdir():
             sync(path)
         prepare(str(staged), "tagger", setup.settings.runtime)  # now, or a running ingestion would wait for it
-        summary = _summary(report, model or f"version {setup.tagger}") | ({"origin": origin} if origin else {})
+        summary = _summary(report, model or f"version {setup.tagger}") | {"origin": origin}
         installed = send(folder, InstallTagger(staged=staged.name, report=summary, promote=report.verdict.promotable))
         for leftover in (checkpoints, *staged.parent.glob("staged-*")):
             shutil.rmtree(leftover, ignore_errors=True)

@@ -14,6 +14,7 @@ from streamer.commands import read_command
 from streamer.commands.base import Desk, Outcome
 from streamer.errors import StaleRevision, StreamerError
 from streamer.linking.chains import Offer
+from streamer.models.network import Hardware
 from streamer.progress import Progress, silent
 from streamer.resources import Resources
 from streamer.scoring.tally import tally_batch
@@ -46,7 +47,9 @@ class Writer:
         self._held = held
 
     @classmethod
-    def open(cls, folder: Folder, *, wait: float, progress: Progress = silent) -> Self:
+    def open(
+        cls, folder: Folder, *, wait: float, progress: Progress = silent, hardware: Hardware | None = None
+    ) -> Self:
         """Raises WorkspaceBusy if the lock is not free within `wait` seconds."""
         check_lasting(folder.path)
         with ExitStack() as held:
@@ -57,7 +60,7 @@ class Writer:
                 raise WorkspaceBusy(f"another process is writing to the workspace {folder.path}") from None
             inbox = Inbox.open(folder)
             held.callback(inbox.close)
-            return cls(Desk(folder, database, Resources(folder, database, progress)), inbox, held.pop_all())
+            return cls(Desk(folder, database, Resources(folder, database, progress, hardware)), inbox, held.pop_all())
 
     def __enter__(self) -> Self:
         return self
@@ -104,8 +107,7 @@ class Writer:
                 report = self._store(work, stored) if stored else BatchReport()
                 intake.update_gold(self._db, (each for each in batch.latest() if each.id not in stored))
                 intake.set_aside(self._db, batch.bad_records)
-                if batch.positions:
-                    intake.save_position(self._db, batch.positions, replaced=report.replaced > 0)
+                intake.save_position(self._db, batch.positions, replaced=report.replaced > 0)
             report.skipped = len(batch.documents) - len(stored) + batch.already_read
             report.set_aside = len(batch.bad_records)
             report.seconds = dict(work.after(timed).seconds)

@@ -2,14 +2,13 @@
 
 import csv
 import json
-import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
-from streamer.cache import sync
+from streamer.drafts import drafted
 from streamer.errors import InputError
 from streamer.store.exports import Row, read_rows, table_of
 from streamer.store.folder import Folder
@@ -32,22 +31,11 @@ def write_rows(rows: Iterable[Row], columns: Mapping[str, str], path: Path) -> i
     suffix = path.suffix.lower()
     if suffix not in (".jsonl", ".parquet", ".csv"):
         raise InputError(f"{path} has to end in .jsonl, .parquet or .csv")
-    draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+    with drafted(path) as draft:
         if suffix == ".parquet":
-            count = _write_parquet(iter(rows), columns, draft)
-        else:
-            with draft.open("w", encoding="utf-8", newline="") as file:
-                count = write_lines(rows, file) if suffix == ".jsonl" else _write_csv(rows, columns, file)
-        sync(draft)
-        draft.replace(path)
-    except (PermissionError, NotADirectoryError, IsADirectoryError, FileExistsError) as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}") from None
-    finally:
-        if draft.exists():
-            draft.unlink()
-    return count
+            return _write_parquet(iter(rows), columns, draft)
+        with draft.open("w", encoding="utf-8", newline="") as file:
+            return write_lines(rows, file) if suffix == ".jsonl" else _write_csv(rows, columns, file)
 
 
 def flatten(row: Row) -> Row:

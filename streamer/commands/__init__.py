@@ -1,10 +1,11 @@
 """The changes that reach a workspace through its inbox."""
 
 from streamer.commands.base import Command
-from streamer.commands.configure import Configure, InstallLinker, Promote
+from streamer.commands.configure import Configure, Promote
 from streamer.commands.corrections import Correct, ImportCorrections
 from streamer.commands.forget import Forget
-from streamer.commands.kb import ChangeKb, Relink
+from streamer.commands.kb import ChangeKb
+from streamer.commands.linkers import InstallLinker, Relink
 from streamer.commands.taggers import InstallTagger, Retag
 from streamer.store.inbox import Letter
 

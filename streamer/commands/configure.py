@@ -2,15 +2,12 @@
 
 from typing import Any, ClassVar
 
-from pydantic import BaseModel, ConfigDict
-
 from streamer.commands.base import Command, Desk
 from streamer.errors import InputError
-from streamer.linking.linker import Linker, check_fitted
+from streamer.linking.linker import check_fitted
 from streamer.resources import read_linker
 from streamer.settings import Settings, revise
 from streamer.store.database import Database
-from streamer.store.intake import is_forgotten
 from streamer.store.ledger import Author
 from streamer.store.versions import Kind, Setup, add_version, version_body
 
@@ -71,39 +68,3 @@ class Promote(Command):
         elif body["model"]:  # a learnt version keeps the name, so that the command which first gave it can be run again
             database.put("settings", database.get("settings") | {"tagger": body["model"]})
         return {"version": version, "was": active}
-
-
-class Lesson(BaseModel):
-    """A labelled document called a background entity so."""
-
-    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
-
-    entity_id: str
-    text: str
-    doc_id: str
-    vector: bytes
-
-    def store(self, database: Database, linker: int) -> None:
-        if not is_forgotten(database, self.doc_id):
-            values = {
-                "entity": self.entity_id,
-                "text": self.text,
-                "doc_id": self.doc_id,
-                "vector": self.vector,
-            }
-            database.insert("learnt", linker=linker, **values)
-
-
-class InstallLinker(Command):
-    kind: ClassVar[str] = "install-linker"
-    linker: Linker
-    settings: Settings
-    lessons: list[Lesson]
-    report: dict[str, Any]
-
-    def apply(self, desk: Desk, author: Author) -> dict[str, Any]:
-        body = {"linker": self.linker.model_dump(), "settings": self.settings.linking()}
-        version = add_version(desk.db, "linker", body, self.report)
-        for lesson in self.lessons:
-            lesson.store(desk.db, version)
-        return Promote(model="linker", version=version).apply(desk, author)

@@ -40,11 +40,12 @@ class Forget(Command):
                 unknown.append(at)
                 continue
             database.execute("INSERT OR IGNORE INTO forgotten VALUES (?)", (digest(doc_id),))
-        desk.reload_overlay()
-        newkb.settle()
-        # An interrupted `learn` leaves word vectors of stored documents there.
-        shutil.rmtree(desk.folder.checkpoints, ignore_errors=True)
-        database.put("scrub", "rewrite")
+        if len(unknown) < len(self.doc_ids):
+            desk.reload_overlay()
+            newkb.settle()
+            # An interrupted `learn` leaves word vectors of stored documents there.
+            shutil.rmtree(desk.folder.checkpoints, ignore_errors=True)
+            database.put("scrub", "rewrite")
         return {"unknown": unknown}  # by place in the list, since an id can itself be personal
 
 

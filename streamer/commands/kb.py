@@ -1,4 +1,4 @@
-"""Commands that change the background KB, or link stored mentions to it again."""
+"""Changes the background KB, and the stored mentions that this concerns."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -7,7 +7,6 @@ from typing import Any, ClassVar
 import numpy as np
 
 from streamer.commands.base import Command, Desk
-from streamer.curation.act import HISTORY
 from streamer.errors import InputError
 from streamer.kb.entry import Entry
 from streamer.linking.chains import Evidence
@@ -15,10 +14,9 @@ from streamer.newkb.index import MOST_SPELLINGS, commonest_chains
 from streamer.newkb.redecide import Redecider, SecondLook
 from streamer.records import NEW_PREFIX, Entity
 from streamer.store.database import as_list
-from streamer.store.ledger import Author, last_seq, resolve
+from streamer.store.ledger import HISTORY, Author, last_seq, resolve
 
 _NAMESAKE_MENTIONS = 200  # the latest that are decided again, of a name which a KB change makes ambiguous
-_PREVIEWED = 20
 
 
 class ChangeKb(Command):
@@ -140,9 +138,11 @@ def _fold_twins(desk: Desk, redecider: Redecider, entries: Sequence[Entry], auth
 
 
 def _relink_namesakes(desk: Desk, redecider: Redecider, entries: Sequence[Entry], author: Author) -> None:
-    """Mentions that spell an added entity's name, and went elsewhere while it was missing."""
+    """Mentions that spell an added entity's name, and went elsewhere or nowhere while it was missing."""
     query = """SELECT id, document FROM mentions WHERE (entity, key) IN (
-                   SELECT entity, key FROM spellings WHERE key = ? AND entity != ?) ORDER BY id DESC LIMIT ?"""
+                   SELECT entity, key FROM spellings WHERE key = ?1 AND entity != ?2)
+               UNION ALL SELECT id, document FROM mentions WHERE entity IS NULL AND key = ?1
+               ORDER BY id DESC LIMIT ?3"""
     held = {
         mention_id: document
         for entry in entries
@@ -150,22 +150,3 @@ def _relink_namesakes(desk: Desk, redecider: Redecider, entries: Sequence[Entry]
         for mention_id, document in desk.db.rows(query, name.key, entry.entity.id, _NAMESAKE_MENTIONS)
     }
     redecider.relink(sorted(set(held.values())), author, only=held)
-
-
-class Relink(Command):
-    """Links every stored mention again."""
-
-    kind: ClassVar[str] = "relink-all"
-
-    def apply(self, desk: Desk, author: Author) -> dict[str, Any]:
-        database = desk.db
-        start = last_seq(database)
-        documents = database.column("SELECT key FROM documents ORDER BY key")
-        moved = Redecider(desk.newkb, desk.resources.embedder).relink(documents, author)
-        moves = database.rows(
-            """SELECT "from", "to", sum(json_array_length(mention_ids)) AS mentions FROM changes
-               WHERE seq > ? AND kind = 'relink' GROUP BY 1, 2 ORDER BY 3 DESC, 1, 2 LIMIT ?""",
-            start,
-            _PREVIEWED,
-        )
-        return {"moved": moved, "largest": [dict(row) for row in moves]}

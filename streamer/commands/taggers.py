@@ -12,8 +12,7 @@ from streamer.commands.base import Command, Desk
 from streamer.commands.configure import Promote
 from streamer.linking.analyser import Analyser
 from streamer.linking.decide import decide
-from streamer.models.network import Hardware, Model
-from streamer.models.tagger import Span, Tagger
+from streamer.models.tagger import Span
 from streamer.records import Document, Mention
 from streamer.store.ledger import Author
 from streamer.store.versions import Setup, add_version
@@ -59,7 +58,7 @@ class Retag(Command):
         rows = desk.db.rows(f"SELECT * {OUTDATED} ORDER BY key LIMIT ?", setup.tagger, self.after, _BATCHES * size)
         if not rows:
             return {"last": None, "documents": 0, "changed": 0}
-        tagger = Tagger(Model.load(desk.resources.tagger_folder(setup), Hardware.here()))
+        tagger = desk.resources.tagger(setup)
         changed = []
         for row, found in zip(rows, tagger.tag([row["text"] for row in rows]), strict=True):
             old = desk.db.rows("SELECT * FROM mentions WHERE document = ?", row["key"])

@@ -3,21 +3,13 @@
 import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import TypeGuard
 
 from streamer.errors import Conflict, InputError, NotFound
-from streamer.records import NEW_PREFIX, Entity
-from streamer.store.database import Database, as_list, now
-from streamer.store.ledger import LIVE, Author, Ledger, resolve
+from streamer.records import Entity, is_new
+from streamer.store.database import AMONG, Database, as_list, now
+from streamer.store.ledger import HISTORY, LIVE, Author, Ledger, resolve
 
 Find = Callable[[str], Entity | None]
-AMONG = "IN (SELECT value FROM json_each(?))"
-# The wording is that of the partial indexes, which is what lets SQLite use them.
-HISTORY = "kind NOT IN ('link', 'withdraw')"
-
-
-def is_new(entity_id: str | None) -> TypeGuard[str]:
-    return entity_id is not None and entity_id.startswith(NEW_PREFIX)
 
 
 def retitle(database: Database, entity_id: str, find: Find) -> None:

@@ -4,8 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Sequence
 
-from streamer.curation.act import AMONG
-from streamer.store.database import Database, as_list
+from streamer.store.database import AMONG, Database, as_list
 from streamer.store.ledger import LIVE, resolve
 
 _FAINT = 0.001

@@ -4,12 +4,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
-from streamer.curation.act import AMONG, Act, is_new
+from streamer.curation.act import Act
 from streamer.curation.candidates import alternatives, are_apart
 from streamer.curation.undoing import undo
 from streamer.errors import InputError
-from streamer.records import NEW_PREFIX, Text
-from streamer.store.database import as_list
+from streamer.records import NEW_PREFIX, Text, is_new
+from streamer.store.database import AMONG, as_list
 from streamer.store.ledger import VOUCHED
 
 LARGEST = 2**63 - 1  # that SQLite holds

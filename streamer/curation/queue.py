@@ -12,11 +12,11 @@ from typing import Literal
 
 from streamer.cache import digest
 from streamer.curation import hopes, shapes
-from streamer.curation.act import is_new
 from streamer.curation.candidates import alternatives, are_apart
 from streamer.curation.corrections import Confirm, Correction, Merge, Reject, Relink, Separate, Split
 from streamer.curation.views import Views
 from streamer.names import Name, name_of
+from streamer.records import is_new
 
 SHORTLIST = 100
 _GROUPS = "SELECT entity, key, mentions, errors FROM doubts"

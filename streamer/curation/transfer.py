@@ -12,10 +12,10 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from streamer.curation.act import Act, Find, is_new
+from streamer.curation.act import Act, Find
 from streamer.curation.corrections import LARGEST, MAX_TITLE
 from streamer.errors import InputError
-from streamer.records import Text
+from streamer.records import Text, is_new
 from streamer.store.database import Database
 from streamer.store.ledger import LIVE, Author, resolve
 

@@ -3,9 +3,10 @@
 import sqlite3
 from collections import Counter, defaultdict
 
-from streamer.curation.act import Act, is_new, retitle
+from streamer.curation.act import Act, retitle
 from streamer.curation.precedents import SIGNAL
 from streamer.errors import Conflict, InputError, NotFound
+from streamer.records import is_new
 from streamer.store.ledger import LIVE, resolve
 
 _BEFORE = """SELECT b.*, m.key, m.entity AS now, m.pinned AS pinned_now

@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from streamer.curation import shapes
-from streamer.curation.act import AMONG, HISTORY, is_new
 from streamer.curation.corrections import LARGEST
 from streamer.curation.shapes import Card, Page
 from streamer.errors import NotFound
 from streamer.linking.overlay import Overlay
-from streamer.store.database import Database, as_list
-from streamer.store.ledger import last_seq
+from streamer.records import is_new
+from streamer.store.database import AMONG, Database, as_list
+from streamer.store.ledger import HISTORY, last_seq
 
 Item = TypeVar("Item")
 

@@ -2,15 +2,15 @@
 
 import gzip
 import json
-import os
-import shutil
 from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 
+from streamer.drafts import drafted
 from streamer.errors import InputError
 from streamer.evaluation.building import Benchmark, Recipe
 from streamer.records import Document, Entity
+from streamer.writing import flatten
 
 
 def check_free(folder: Path) -> None:
@@ -20,27 +20,16 @@ def check_free(folder: Path) -> None:
 
 def save(benchmark: Benchmark, recipe: Recipe, folder: Path) -> None:
     """The same benchmark gives the same bytes."""
-    folder = folder.resolve()
-    draft = folder.with_name(f".{folder.name}.{os.getpid()}.draft")
-    try:
-        draft.mkdir(parents=True)
+    with drafted(folder.resolve()) as draft:
+        draft.mkdir()
         _write(benchmark.kb, draft / "kb.jsonl.gz")
         for name, documents in benchmark.splits.items():
             _write(documents, draft / f"{name}.jsonl.gz")
         described = {"recipe": asdict(recipe), **benchmark.statistics(), "hidden": benchmark.hidden}
         (draft / "benchmark.json").write_text(json.dumps(described, indent=1) + "\n")
-        draft.replace(folder)
-    except (PermissionError, NotADirectoryError, FileExistsError) as error:
-        raise InputError(f"{folder} cannot be written: {error.strerror}") from None
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
 
 
 def _write(records: Iterable[Document | Entity], path: Path) -> None:
     with gzip.GzipFile(path, "wb", compresslevel=6, mtime=0) as file:
         for record in records:
-            fields = record.model_dump(exclude_defaults=True)
-            extra = fields.pop("extra", {})
-            file.write(
-                json.dumps(fields | {name: extra[name] for name in extra if name not in fields}).encode() + b"\n"
-            )
+            file.write(json.dumps(flatten(record.model_dump(exclude_defaults=True))).encode() + b"\n")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from streamer.commands.configure import Lesson
+from streamer.commands.linkers import Lesson
 from streamer.fitting.labelled import Labelled, chains_of, taught
 from streamer.linking.cluster import likely_pairs
 from streamer.linking.identity import identity_features

@@ -1,12 +1,11 @@
 """From labelled documents to a linker: fit on train, choose on dev."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from streamer.commands.configure import InstallLinker, Lesson
+from streamer.commands.linkers import InstallLinker, Lesson
 from streamer.curation.labels import labelled_documents
 from streamer.errors import InputError
 from streamer.fitting.confidence import calibrate, judge
@@ -21,8 +20,7 @@ from streamer.linking.linker import Linker, Rules, default_linker
 from streamer.linking.overlay import Overlay
 from streamer.linking.ranking import RANK
 from streamer.progress import Progress, silent
-from streamer.readers import ReadOptions, read_labelled
-from streamer.records import Document
+from streamer.records import Document, is_new
 from streamer.resources import Resources
 from streamer.sending import send
 from streamer.settings import Settings
@@ -31,14 +29,6 @@ from streamer.store.versions import Setup
 
 _STEPS = 4
 _TELLING = 20  # gold ids; fewer may all be of new entities
-
-
-def read_linked(path: Path, options: ReadOptions) -> list[Document]:
-    """Documents whose mentions carry gold ids. Of those with one id, the last."""
-    documents = list({document.id: document for document in read_labelled(path, options)}.values())
-    if not any(mention.entity_id for document in documents for mention in document.mentions or ()):
-        raise InputError(f"no mention in {path} has an entity_id, so it holds no labels for linking")
-    return documents
 
 
 def with_corrections(folder: Folder, documents: Sequence[Document]) -> list[Document]:
@@ -66,6 +56,7 @@ def fit_workspace(
         resources = Resources(folder, database, progress)
         overlay = taught(resources.overlay(Setup(settings, 0, 0)), ())
         gold = {mention.entity_id for each in train for mention in each.mentions or () if mention.entity_id}
+        gold = {entity_id for entity_id in gold if not is_new(entity_id)}  # people's corrections bring those
         if len(gold) >= _TELLING and (len(overlay.snapshot) or overlay.added) and not any(map(overlay.find, gold)):
             raise InputError(
                 f"no gold id of the labels, such as {min(gold, default='')!r}, is in the KB; "

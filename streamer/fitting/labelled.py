@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from streamer.commands.configure import Lesson
+from streamer.commands.linkers import Lesson
 from streamer.linking.analyser import Analyser
 from streamer.linking.chains import Analysis, Chain
 from streamer.linking.learnt import Spelling

@@ -45,7 +45,6 @@ def learn_types(
     rehearsal: Sequence[str] = (),
     method: Method = DEFAULT,
     training: Training | None = None,
-    margins: Margins | None = None,
     teacher: Teacher | None = None,
     checkpoints: Checkpoints | None = None,
     progress: Progress = silent,
@@ -93,7 +92,7 @@ def learn_types(
         progress=progress,
     )
     after = tagger.find(texts, progress, "scoring the new tagger")
-    verdict = judge(scored, before, after, old_types=old_types, taught=taught, margins=margins or Margins())
+    verdict = judge(scored, before, after, old_types=old_types, taught=taught, margins=Margins())
     _publish(tagger, prototypes, output)
     checkpoints.clear()
     return LearningReport(output, tagger.tags.types, taught, scored_on, verdict)

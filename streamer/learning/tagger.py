@@ -17,6 +17,7 @@ from streamer.errors import InputError
 from streamer.learning.tags import Span, TagSet
 from streamer.learning.windows import WINDOW_TOKENS, Window, WindowCutter, batch_by_length, word_rows
 from streamer.progress import Progress, silent
+from streamer.words import plain_tokenizer
 
 # The bias of a tag that the loaded classifier lacks, such as B-PER in a model trained on IOB1.
 _NEVER = -20.0
@@ -64,9 +65,7 @@ class Tagger(nn.Module):
         return self.head.weight.device
 
     def cutter(self, *, spaced: bool = False) -> WindowCutter:
-        tokenizer = Tokenizer.from_str(self.tokenizer.backend_tokenizer.to_str())
-        tokenizer.no_truncation()
-        tokenizer.no_padding()
+        tokenizer = plain_tokenizer(Tokenizer.from_str(self.tokenizer.backend_tokenizer.to_str()))
         return WindowCutter(tokenizer, size=min(WINDOW_TOKENS, self.tokenizer.model_max_length), spaced=spaced)
 
     def add_types(self, types: Iterable[str], *, seed: int) -> None:

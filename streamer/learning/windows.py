@@ -1,7 +1,6 @@
 """Texts as the encoder reads them: windows of tokens, with one tag for each word."""
 
 import random
-import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 
 from streamer.learning.tags import OUTSIDE, UNLABELLED, TagSet
 from streamer.records import Document
+from streamer.words import stands_alone
 
 if TYPE_CHECKING:
     from tokenizers import Tokenizer
@@ -100,7 +100,7 @@ class WindowCutter:
             if start == end:
                 blank = [token]
                 continue
-            attached = number == previous and not any(map(_stands_alone, text[start - 1 : start + 1]))
+            attached = number == previous and not any(map(stands_alone, text[start - 1 : start + 1]))
             if words and (attached or start < words[-1].end or (self._spaced and start == words[-1].end)):
                 words[-1].end = end
                 if len(words[-1].tokens) < self._room:
@@ -118,11 +118,6 @@ class WindowCutter:
         firsts += [word.first for word in words]
         places = [(word.document, word.start, word.end) for word in words]
         return Window(np.array(tokens, np.int64), firsts.astype(np.int64), np.array(places, np.int64))
-
-
-def _stands_alone(letter: str) -> bool:
-    """Punctuation, and the wide characters of scripts that put no space between words."""
-    return unicodedata.category(letter)[0] == "P" or unicodedata.east_asian_width(letter) == "W"
 
 
 def _length(words: Sequence[_Word]) -> int:

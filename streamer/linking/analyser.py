@@ -18,6 +18,8 @@ from streamer.timing import Stopwatch
 from streamer.vectors import Floats
 
 _Found = tuple[list[int], Floats]  # rows of the snapshot, and their features by name
+_NAMES_KEPT = 10_000
+
 _Spelling = tuple[str, str, bytes]
 
 
@@ -28,7 +30,7 @@ class Analyser:
         self._settings = settings
         self._embedder = embedder
         self._snapshot = snapshot
-        self._found: LRUCache[_Spelling, _Found] = LRUCache(10_000)
+        self._found: LRUCache[_Spelling, _Found] = LRUCache(_NAMES_KEPT)
 
     def analyse(
         self, documents: Sequence[Document], tagger: Tagger | None = None, stopwatch: Stopwatch | None = None

@@ -9,13 +9,13 @@ import numpy as np
 import torch
 import transformers
 from onnxruntime.quantization import QuantType, quantize_dynamic
-from tokenizers import Regex, Tokenizer, normalizers
 
 from streamer.cache import link_or_copy
 from streamer.errors import InputError
 from streamer.models.network import GRAPH, TOKENIZER, OnnxNetwork
 from streamer.models.prepare import CARD, Card, Role, Runtime, model_files
 from streamer.models.torch_network import WEIGHTS, Head, load_transformer
+from streamer.words import plain_tokenizer
 
 _PROBES = (
     "Lisbon",
@@ -29,7 +29,7 @@ def convert(name: str, source: Path, target: Path, role: Role, runtime: Runtime)
     try:
         wrapper = transformers.AutoTokenizer.from_pretrained(source)
         model = load_transformer(source, role, attention="eager")
-        tokenizer = _plain_tokenizer(wrapper.backend_tokenizer)
+        tokenizer = plain_tokenizer(wrapper.backend_tokenizer)
     except Exception as error:  # transformers raises many kinds, and each means the same here
         raise InputError(f"the {role} {name} cannot be loaded: {str(error).strip()[:300]}") from error
     config = model.config
@@ -55,19 +55,6 @@ def convert(name: str, source: Path, target: Path, role: Role, runtime: Runtime)
         probes = [tokenizer.encode(text).ids[: card.max_tokens] for text in _PROBES]
         card.runtime = _best_graph(Head(model, card).eval(), probes, target, int8=runtime != "onnx")
     (target / CARD).write_text(card.model_dump_json())
-
-
-def _plain_tokenizer(tokenizer: Tokenizer) -> Tokenizer:
-    """Without padding or truncation, and reading composed accents and straight quotes for their twins."""
-    tokenizer.no_padding()
-    tokenizer.no_truncation()
-    alike = [
-        normalizers.NFC(),
-        normalizers.Replace(Regex("[\u2018\u2019]"), "'"),
-        normalizers.Replace(Regex("[\u201c\u201d]"), '"'),
-    ]
-    tokenizer.normalizer = normalizers.Sequence(alike + ([tokenizer.normalizer] if tokenizer.normalizer else []))
-    return tokenizer
 
 
 def _best_graph(head: Head, probes: list[list[int]], target: Path, *, int8: bool) -> Runtime:

@@ -10,6 +10,7 @@ from tokenizers import Encoding
 
 from streamer.models.network import Model
 from streamer.vectors import Floats
+from streamer.words import stands_alone
 
 _WINDOW = 256
 _MARGIN = 16  # tokens at a window's inner edge, which only give context to the others
@@ -98,17 +99,12 @@ def _words(text: str, encoding: Encoding) -> list[_Word]:
             continue
         while end < len(text) and unicodedata.combining(text[end]):
             end += 1
-        if number == previous and not (_stands_alone(text[start]) or _stands_alone(text[start - 1])):
+        if number == previous and not (stands_alone(text[start]) or stands_alone(text[start - 1])):
             words[-1].end = end
         elif not words or start >= words[-1].end:  # several byte tokens can share one character
             words.append(_Word(start, end, token))
         previous = number
     return words
-
-
-def _stands_alone(letter: str) -> bool:
-    """Punctuation, and the wide characters of scripts that put no space between words."""
-    return unicodedata.category(letter)[0] == "P" or unicodedata.east_asian_width(letter) == "W"
 
 
 def _parted(text: str, end: int, start: int) -> bool:

@@ -10,7 +10,7 @@ from streamer.linking.decide import decide
 from streamer.models.embedder import Embedder
 from streamer.newkb.core import NewKb
 from streamer.newkb.storing import Targets, reasons
-from streamer.records import NEW_PREFIX, Document, Mention
+from streamer.records import Document, Mention, is_new
 from streamer.store.database import as_list
 from streamer.store.ledger import Author
 
@@ -40,17 +40,18 @@ class Redecider:
         """Move the mentions, or `only` those, whose decision has changed. Returns how many moved.
 
         Moves among new entities are left to repair: a mention would always prefer the one that it is part of.
+        One that names no entity moves only into the KB, since the tagger's doubt of it is not stored.
         """
         moved = 0
         for looks in self.look(documents):
             targets = Targets(self._newkb.ledger, self._newkb.overlay)
             moves: defaultdict[tuple[str | None, float], list[int]] = defaultdict(list)
             for look in looks:
-                if look.pinned or look.entity_id is None or (only is not None and look.mention_id not in only):
+                if look.pinned or (only is not None and look.mention_id not in only):
                     continue
                 decision = look.decision
-                stays_new = decision.outcome != "kb" and look.entity_id.startswith(NEW_PREFIX)
-                if not stays_new and decision.entity_id != look.entity_id:
+                outside_kb = look.entity_id is None or is_new(look.entity_id)
+                if (decision.outcome == "kb" or not outside_kb) and decision.entity_id != look.entity_id:
                     moves[targets(decision), decision.confidence].append(look.mention_id)
                     self.record(look)
             for (target, confidence), mention_ids in moves.items():

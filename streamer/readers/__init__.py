@@ -1,6 +1,6 @@
 """Reading users' files as they are: documents, knowledge bases and labelled data."""
 
-from streamer.readers.documents import parse_document, read_documents, read_labelled
+from streamer.readers.documents import parse_document, read_documents, read_labelled, read_linked
 from streamer.readers.files import InputFile, find_files
 from streamer.readers.kb import read_kb
 from streamer.readers.options import FileOptions, ReadOptions
@@ -14,4 +14,5 @@ __all__ = [
     "read_documents",
     "read_kb",
     "read_labelled",
+    "read_linked",
 ]

@@ -85,6 +85,14 @@ def read_labelled(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> list[Do
     return documents
 
 
+def read_linked(path: Path, options: ReadOptions) -> list[Document]:
+    """Documents whose mentions carry gold ids. Of those with one id, the last."""
+    documents = list({document.id: document for document in read_labelled(path, options)}.values())
+    if not any(mention.entity_id for document in documents for mention in document.mentions or ()):
+        raise InputError(f"no mention in {path} has an entity_id, so it holds no labels for linking")
+    return documents
+
+
 def _document_or_bad(row: Row, file: str, schema: Schema, options: ReadOptions) -> Document | BadRecord:
     try:
         return _document(_split(row, schema, labelled=False), schema, options)

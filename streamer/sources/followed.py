@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from streamer.batches import Position
+from streamer.cache import digest
 from streamer.errors import InputError
 from streamer.readers import InputFile, ReadOptions, find_files, parse_document, read_documents
 from streamer.readers.unpacking import READ_ERRORS, read_failure, unpacked
@@ -39,7 +40,7 @@ class FollowedFeed:
         self._path = path
         self._is_folder = path.is_dir()
         self._options = options
-        self._prefix = f"follow:{InputFile.from_path(path.resolve()).name}:"
+        self._prefix = f"follow:{digest(InputFile.from_path(path.resolve()).name)}:"
         self._positions: dict[str, Any] = {}
         self._sources: dict[str, str] = {}  # by file name: where its position is kept
         self._finished: dict[str, list[int]] = {}  # by file name: its stamp when it was read to the end
@@ -113,7 +114,7 @@ class FollowedFeed:
         except FileNotFoundError:
             return
         except READ_ERRORS as error:
-            source = self._sources.setdefault(file.name, f"{self._prefix}{file.name}")
+            source = self._sources.setdefault(file.name, self._source_of(file))
             unreadable = BadRecord(file.name, 1, read_failure(error), "")
             yield Arrival(unreadable, Position(source, self._positions.get(source)))
             if isinstance(error, OSError) and error.errno:  # the system's, which may pass; else the content's
@@ -146,7 +147,7 @@ class FollowedFeed:
         return sorted((each for each in same if each["family"] == start["family"]), key=lambda each: -each["offset"])
 
     def _read_whole(self, file: InputFile, stat: os.stat_result) -> Arrivals:
-        source = self._sources[file.name] = f"{self._prefix}{file.name}"
+        source = self._sources[file.name] = self._source_of(file)
         version, before, seen = [stat.st_size, stat.st_mtime_ns], self._positions.get(source, {}), time.time()
         done = before["records"] if before.get("version") == version else 0
         if done is not None:
@@ -164,6 +165,10 @@ class FollowedFeed:
         for source in [each for each, since in self._gone.items() if scanned >= since + _KEPT_SECONDS]:
             del self._positions[source]
             yield Arrival(None, Position(source, None))
+
+    def _source_of(self, file: InputFile) -> str:
+        """Not by its name as it is: that may be the id of a document, which `forget` has to erase."""
+        return f"{self._prefix}{digest(file.name)}"
 
     def _move(self, source: str, value: object) -> Position:
         self._positions[source] = value

@@ -15,8 +15,11 @@ def now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
 
 
+AMONG = "IN (SELECT value FROM json_each(?))"
+
+
 def as_list(values: Iterable[object]) -> str:
-    """Any number of values as one parameter, for `IN (SELECT value FROM json_each(?))`."""
+    """Any number of values as one parameter, for AMONG."""
     return json.dumps(list(values))
 
 

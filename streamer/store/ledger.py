@@ -9,6 +9,8 @@ from streamer.records import NEW_PREFIX, Entity
 from streamer.store.database import Database, as_list
 
 LIVE = ("provisional", "confirmed")
+# The wording is that of the partial indexes, which is what lets SQLite use them.
+HISTORY = "kind NOT IN ('link', 'withdraw')"
 VOUCHED = 0.99  # a pinned mention with a lower confidence is one of which a person only said what it is not
 
 
@@ -65,12 +67,12 @@ class Ledger:
         return f"{NEW_PREFIX}{number}"
 
     def enrol(self, entity: Entity) -> None:
-        """Give a background entity its row, or bring the row up to date."""
+        """Give a background entity its row, or bring the row up to date. A fresh row counts as the next change's."""
         self._db.execute(
-            """INSERT INTO entities (id, source, title, type, status) VALUES (?1, 'kb', ?2, ?3, 'confirmed')
+            """INSERT INTO entities (id, source, title, type, status, seq) VALUES (?1, 'kb', ?2, ?3, 'confirmed', ?4)
                ON CONFLICT (id) DO UPDATE SET
                    title = coalesce(given_title, ?2), type = ?3, status = 'confirmed', merged_into = NULL""",
-            (entity.id, entity.title, entity.type),
+            (entity.id, entity.title, entity.type, last_seq(self._db) + 1),
         )
 
     def move(

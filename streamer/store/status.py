@@ -4,6 +4,7 @@ from typing import Any
 
 from filelock import Timeout
 
+from streamer.store.database import Database
 from streamer.store.folder import FORMAT, Folder
 from streamer.store.ledger import last_seq
 from streamer.store.posted import count_queued
@@ -16,7 +17,7 @@ def read_status(folder: Folder) -> dict[str, Any]:
     with folder.connect() as database, database.transaction("DEFERRED"):
         setup = Setup.read(database)
         linked = dict(map(tuple, database.rows("SELECT source, sum(mentions) FROM entities GROUP BY source")))
-        new = dict(map(tuple, database.rows("SELECT status, count(*) FROM entities WHERE source = 'new' GROUP BY 1")))
+        new = count_new_entities(database)
         count = {name: database.value(f"SELECT count(*) FROM {name}") for name in _COUNTED}
         return {
             "format": FORMAT,
@@ -38,6 +39,11 @@ def read_status(folder: Folder) -> dict[str, Any]:
             "runtimes": database.get("runtimes", []),
             "settings": setup.settings.model_dump(mode="json"),
         }
+
+
+def count_new_entities(database: Database) -> dict[str, int]:
+    """By status."""
+    return dict(map(tuple, database.rows("SELECT status, count(*) FROM entities WHERE source = 'new' GROUP BY 1")))
 
 
 def is_ingesting(folder: Folder) -> bool:

@@ -73,7 +73,6 @@ def test_a_failure_leaves_the_output_as_it_was(run):
     ("arguments", "cause"),
     [
         ("--output a.txt", "also an input"),
-        ("--output nowhere/out.jsonl", "cannot be written"),
         ("--output a.txt/out.jsonl", "cannot be written"),
         ("--output .", "not a regular file"),
         ("a.txt --as kb", "one file"),

@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -16,9 +17,11 @@ import httpx
 import psutil
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
+from typer.testing import CliRunner
 
 from actors.cluster import loopback_environment
-from streamer import StreamerError, Workspace
+from jobs.cli import app
+from streamer import StreamerError, Workspace, opening
 from tests.support import ROOT, STREAMER, doc, exports, read_lines, run, stream, wait_for, write_lines
 
 RAW = read_lines(ROOT / "examples" / "news.jsonl")
@@ -184,3 +187,9 @@ def test_export_status_and_forget(workspace, tmp_path):
 def test_the_summary_says_how_to_choose_another_tagger_when_this_one_finds_nothing(tmp_path):
     path = write_lines(tmp_path / "in.jsonl", [{"text": "The dose was doubled, and the fever fell overnight. " * 20}])
     assert "--tagger" in run("ingest", path, "--workspace", tmp_path / "ws", "--engine", "local").stdout
+
+
+def test_a_stop_while_the_kb_is_being_read_is_clean(tmp_path, monkeypatch):
+    monkeypatch.setattr(opening, "open_workspace", lambda *_: signal.raise_signal(signal.SIGINT))
+    words = ["ingest", str(write_lines(tmp_path / "in.jsonl", stream(1))), "--workspace", str(tmp_path / "ws")]
+    assert CliRunner().invoke(app, words).exit_code == 0

@@ -9,6 +9,7 @@ from streamer import Workspace
 from streamer.commands.configure import Promote
 from streamer.progress import silent
 from streamer.readers import read_labelled
+from streamer.sending import send
 from streamer.settings import Settings
 from streamer.store.inbox import Inbox
 from streamer.teaching import teach, train_here
@@ -117,3 +118,22 @@ def test_a_tagger_that_forgot_is_kept_but_not_promoted(taught, tmp_path):
     assert "not promoted" in done.stdout
     assert workspace.status()["tagger_version"] == 2
     assert workspace._folder.tagger(3).is_dir()
+
+
+def test_naming_the_tagger_that_was_taught_goes_on_from_what_it_learnt(taught, tmp_path):
+    base = str(taught[0]._folder.tagger(1))
+    folder = Workspace.open(tmp_path / "ws", settings={"tagger": base})._folder
+
+    def learn(model, **types):
+        train = read_labelled(sentences(tmp_path / "train.jsonl", 4, **types))
+        version, report = teach(folder, train, [], model, train_here, silent)
+        send(folder, Promote(model="tagger", version=version))
+        return report.types
+
+    learn(None, ship="SHIP")
+    assert set(learn(base, person="PER")) == {"LOC", "PER", "SHIP"}
+
+
+def test_an_address_cannot_go_with_the_local_engine(tmp_path):
+    flags = "--workspace", tmp_path, "--train", "none.conll", "--engine", "local", "--address", "127.0.0.1:1"
+    assert "cannot go with --engine local" in run("learn", *flags, status=2).stderr

@@ -208,3 +208,11 @@ def test_a_tagger_that_was_rolled_back_can_be_named_again(workspace, downloaded,
     Workspace.open(tmp_path / "ws", settings=named)
     send(workspace._folder, Promote(model="tagger"))
     assert Workspace.open(tmp_path / "ws", settings=named).status()["tagger_version"] == 2
+
+
+def test_a_file_is_read_again_once_a_record_has_replaced_its_document(workspace, tmp_path):
+    file = write_lines(tmp_path / "in.jsonl", [doc("a", "[Oslo] is cold.")])
+    workspace.ingest(file)
+    workspace.ingest([doc("a", "[Lima] is dry.")])
+    workspace.ingest(file)
+    assert ids(workspace) == ["oslo"]

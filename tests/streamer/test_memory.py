@@ -8,9 +8,14 @@ from contextlib import closing
 from benchmarks.synthetic import documents
 from streamer import Workspace
 from streamer.engine import LocalEngine
+from streamer.linking import analyser
 from streamer.loop import BatchLoop
+from streamer.models import embedder
+from streamer.names import name_of
 from streamer.progress import silent
 from streamer.readers import parse_document
+from streamer.resources import Resources
+from streamer.settings import Settings
 from streamer.sources.finite import RecordSource
 
 SIZE, DEPTH = 20, 3
@@ -34,3 +39,19 @@ def test_a_fast_source_of_unique_words_is_held_back_and_leaves_nothing_behind(tm
                 gc.collect()
                 blocks[counts["committed"]] = sys.getallocatedblocks()
     assert blocks[1000] - blocks[400] < 600  # less than one object for each document
+
+
+def test_unique_names_do_not_grow_the_encoders_caches(workspace, monkeypatch):
+    for module in (analyser, embedder):
+        monkeypatch.setattr(module, "_NAMES_KEPT", 50)
+    blocks = []
+    with workspace._folder.connect() as database:
+        resources = Resources(workspace._folder, database)
+        encoder = analyser.Analyser(Settings(), resources.embedder, resources.snapshot)
+        for seed in range(3):
+            encoder.analyse([parse_document(each, "test", 1) for each in documents(300, companies=3000, seed=seed)])
+            assert name_of.cache_info().maxsize
+            name_of.cache_clear()
+            gc.collect()
+            blocks.append(sys.getallocatedblocks())
+    assert blocks[2] - blocks[1] < 300  # less than one object for each name

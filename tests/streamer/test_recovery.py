@@ -67,3 +67,9 @@ def test_when_everything_fails_no_document_is_blamed(workspace, monkeypatch):
     with pytest.raises(StreamerError, match=r"every document fails.*MemoryError"):
         workspace.ingest(DOCUMENTS)
     assert workspace.status()["set_aside"] == 0
+
+
+def test_every_copy_of_a_failing_document_is_accounted_for(workspace, monkeypatch):
+    break_encoding(monkeypatch, lambda ids: "d1" in ids)
+    summary = workspace.ingest([DOCUMENTS[0], DOCUMENTS[1], DOCUMENTS[1]])
+    assert (summary.documents, summary.skipped, summary.set_aside) == (1, 0, 2)

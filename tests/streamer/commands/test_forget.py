@@ -65,3 +65,10 @@ def test_a_reader_in_the_way_is_reported_and_a_second_try_finishes(workspace, tm
     reader.close()
     workspace.forget("case-17")
     assert traces(tmp_path / "ws") == []
+
+
+def test_an_unknown_id_alone_costs_no_checkpoint(workspace):
+    workspace._folder.checkpoints.mkdir()
+    with pytest.raises(InputError, match="no document 'typo'"):
+        workspace.forget("typo")
+    assert workspace._folder.checkpoints.exists()

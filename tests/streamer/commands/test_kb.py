@@ -5,13 +5,17 @@ from typer.testing import CliRunner
 
 from jobs.cli import app
 from streamer import InputError, StreamerError, Workspace
+from streamer.commands import linkers
 from streamer.commands.corrections import Correct
 from streamer.commands.kb import ChangeKb
 from streamer.curation.corrections import Relink
 from streamer.engine import LocalEngine
+from streamer.loop import sole_ingestion
 from streamer.records import Entity
+from streamer.sending import Sender, send
 from streamer.store.inbox import Inbox
 from streamer.store.ledger import resolve
+from streamer.writer import WorkspaceBusy, Writer
 from tests.support import KB, doc, entities, exports, ids, write_lines
 
 ZORVEX = {"id": "Z", "title": "Zorvex Labs", "description": "A maker of batteries for ferries."}
@@ -125,3 +129,23 @@ def test_a_new_release_adds_retires_and_removes(workspace, kb, tmp_path):
     assert ids(workspace, "Oslo") == ["oslo"] * 4
     assert ids(workspace, "Bergen") == ["bergen"]
     assert ids(workspace, "Zorvex Labs") == ["new:3"] * 3
+
+
+def test_a_name_that_the_tagger_doubted_is_linked_once_the_kb_has_it(workspace, kb, tmp_path):
+    Workspace.open(tmp_path / "ws", settings={"min_tagger_score": 1})
+    workspace.ingest([{"id": "raw", "text": "Quilbran Foods opened a depot, and Tavmox Bank paid."}])
+    assert ids(workspace)[6:] == [None, None]
+    kb("add", [{"id": "Q", "title": "Quilbran Foods"}])
+    assert ids(workspace)[6:] == ["Q", None]
+    assert send(workspace._folder, linkers.Relink())["moved"] == 0
+
+
+def test_a_sender_stays_the_writer_until_an_ingestion_wants_the_workspace(workspace):
+    folder, command = workspace._folder, ChangeKb(entities=[], removed=[])
+    with closing(Sender(folder)) as sender:
+        sender.send(command)
+        with pytest.raises(WorkspaceBusy):
+            Writer.open(folder, wait=0)
+        with sole_ingestion(folder):
+            sender.send(command)
+            Writer.open(folder, wait=0).close()

@@ -9,7 +9,8 @@ import pytest
 from streamer.commands.base import Outcome
 from streamer.commands.corrections import Correct
 from streamer.commands.forget import Forget
-from streamer.commands.kb import ChangeKb, Relink
+from streamer.commands.kb import ChangeKb
+from streamer.commands.linkers import Relink
 from streamer.curation.corrections import read_correction
 from streamer.engine import LocalEngine
 from streamer.loop import BatchLoop

@@ -258,3 +258,12 @@ def test_the_command_line_corrects_lists_and_refuses(workspace, tmp_path):
     listed = json.loads(run("correct", "list", "--json", *where).stdout)["corrections"]
     assert [(row["kind"], row["target"]) for row in listed] == [("fold", "oslo"), ("relink", "bergen")]
     assert listed[1]["by"] == "second"
+
+
+def test_an_export_since_has_a_background_entity_that_a_correction_named_first(tmp_path, kb_file):
+    workspace = Workspace.open(tmp_path / "apart", kb=kb_file)
+    workspace.ingest([doc("a", "[Zorvex Labs|ORG] grew.")])
+    copy, seq = entities(workspace), workspace.status()["seq"]
+    workspace.correct("separate", source="new:1", target="bergen")
+    assert copy | {row["id"]: row for row in workspace.rows("entities", since=seq)} == entities(workspace)
+    assert not list(workspace.rows("entities", since=workspace.status()["seq"]))

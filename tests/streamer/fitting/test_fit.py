@@ -126,3 +126,14 @@ def test_corrections_serve_as_labels(workspace, tmp_path):
     workspace.correct("merge", source="new:1", target="oslo")
     assert "1 mention, 1 spelling learnt" in run("fit", "--corrections", "--workspace", tmp_path / "ws").stdout
     assert workspace.status()["linker_version"] == 1
+
+
+def test_labels_of_new_entities_alone_are_not_taken_for_another_kbs(workspace, tmp_path):
+    names = [
+        f"{first}{last}"
+        for first in ("Zor", "Quil", "Tav", "Dru", "Kas")
+        for last in ("vex", "bran", "mox", "pell", "yun")
+    ]
+    labelled = [doc(f"d{at}", f"[{name}|ORG|new:{at % 25}] grew.") for at, name in enumerate(names * 2)]
+    file = write_lines(tmp_path / "new.jsonl", labelled)
+    assert workspace.fit(file, file)["train_mentions"] == 50

@@ -37,6 +37,12 @@ def test_default_learns_ships_and_keeps_the_unlabelled_old_types(with_ships):
     assert with_ships.verdict.promotable
 
 
+def test_thirty_sentences_keep_the_old_types_or_the_tagger_is_not_promotable(old_tagger, sentences, tmp_path):
+    report = learn_types(old_tagger, sentences(30, ["ship"], 1), tmp_path / "new", dev=sentences(60, ALL, 2))
+    lost = max(row.before - row.after for row in report.verdict.scores if not row.is_new)
+    assert lost <= 5 or not report.verdict.promotable
+
+
 def test_fine_tuning_forgets_and_is_kept_but_not_promotable(old_tagger, sentences, tmp_path):
     report = learn_types(old_tagger, sentences(60, ["ship"], 1), tmp_path / "new", method=FINETUNE)
     assert report.scored_on == "held out"

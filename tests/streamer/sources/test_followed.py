@@ -175,3 +175,11 @@ def test_a_batch_closes_by_size_or_by_age(reader, feed):
     assert follow(reader, append(feed, "c"), size=2, seconds=3600).take() == ["a", "b"]
     follow(reader, feed, size=2, seconds=0.2)
     assert reader.commit(next(filter(None, reader.batches))) == ["c"]
+
+
+def test_no_position_holds_a_file_name_which_may_be_a_document_id(reader, tmp_path):
+    (note := tmp_path / "jane-doe.txt").write_text("Oslo is cold.")
+    aged(note, 3600)
+    for path in (tmp_path, note):
+        assert "jane-doe.txt" in follow(reader, path).take()[0]
+    assert "jane-doe" not in json.dumps(reader.positions)
