@@ -177,7 +177,11 @@ def main() -> None:
         report = sum((each[2] for each in own), BatchReport())
         stages = {stage: round(spent / _TIMED, 3) for stage, spent in report.seconds.items()}
         decided = report.model_dump(include={"linked_kb", "linked_new", "nil"})
-        print(json.dumps({"entities": size, "seconds": round(seconds[-1], 3), "bytes": memory[-1]} | decided | stages))
+        print(
+            json.dumps(
+                {"entities": size, "seconds": round(seconds[-1], 3), "bytes": memory[-1]} | decided | {"stages": stages}
+            )
+        )
     result = {
         "time_ratio": round(seconds[1] / seconds[0], 2),
         "bytes_per_added_entity": round((memory[1] - memory[0]) / (options.large - options.small)),

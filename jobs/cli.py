@@ -1,9 +1,12 @@
 """The command line. Commands import what they need when they run, so that --help answers at once."""
 
+import inspect
 import logging
 import signal
 import sqlite3
 import sys
+from collections import deque
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -23,8 +26,10 @@ from jobs.terminal import note
 from jobs.workspace import export, forget, status
 from streamer.errors import InputError, StreamerError
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-benchmark = typer.Typer(help="Build and run the two papers' benchmarks.", no_args_is_help=True)
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+benchmark = typer.Typer(
+    help="Build a data set for incremental linking, or benchmark the learning of types.", no_args_is_help=True
+)
 
 for command in (ingest, export, status, forget, fit, relink, evaluate, learn, retag, serve, convert, backup, restore):
     app.command()(command)
@@ -34,6 +39,19 @@ app.add_typer(models, name="models")
 app.add_typer(benchmark, name="benchmark")
 benchmark.command("types")(benchmark_types)
 benchmark.command()(build)
+
+
+def _list_in_full(group: typer.Typer) -> None:
+    """Or a list of commands would cut their descriptions off at the line's end."""
+    for info in group.registered_commands:
+        info.short_help = inspect.getdoc(info.callback)
+    for member in group.registered_groups:
+        if member.typer_instance:
+            member.short_help = member.typer_instance.info.help
+            _list_in_full(member.typer_instance)
+
+
+_list_in_full(app)
 
 
 def _show_version(asked: bool) -> None:
@@ -48,12 +66,32 @@ def _show_version(asked: bool) -> None:
 def _options(
     version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
 ) -> None:
-    """Link the mentions in a stream of documents, and grow a knowledge base from the entities that nobody listed."""
+    """Link the mentions in a stream of documents, and grow a knowledge base from the entities that nobody listed.
+
+    Start with: streamer ingest FILE --kb KB_FILE --workspace DIR
+    """
+
+
+def _once_for_each_file() -> Callable[[logging.LogRecord], bool]:
+    """A file is read more than once, and its reader has the same to say each time."""
+    said: deque[str] = deque(maxlen=1000)
+
+    def is_news(record: logging.LogRecord) -> bool:
+        if not record.name.startswith("streamer.readers"):
+            return True
+        if record.getMessage() in said:
+            return False
+        said.append(record.getMessage())
+        return True
+
+    return is_news
 
 
 def main() -> None:
     """Exits with 0 when done or stopped cleanly, 2 for bad usage or input, and 1 for any other failure."""
-    logging.getLogger("streamer").addHandler(logging.StreamHandler())
+    handler = logging.StreamHandler()
+    handler.addFilter(_once_for_each_file())
+    logging.getLogger("streamer").addHandler(handler)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app(prog_name="streamer")

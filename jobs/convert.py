@@ -30,11 +30,11 @@ class Kind(StrEnum):
 
 
 def convert(
-    inputs: Annotated[list[Path], typer.Argument(metavar="INPUT...", help="Files or folders to read.")],
+    inputs: Annotated[list[Path], typer.Argument(metavar="INPUT", help="Files or folders to read.")],
     kind: Annotated[Kind, typer.Option("--as", help="What the files hold.")] = Kind.DOCUMENTS,
     output: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Write here (.jsonl, .jsonl.gz), not to standard output."),
+        typer.Option("--output", "-o", metavar="FILE", help="Write here (.jsonl, .jsonl.gz), not to standard output."),
     ] = None,
     column: ColumnOption = None,
     read: ReadOption = None,

@@ -2,26 +2,34 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from jobs.options import JsonOption, WorkspaceOption
 from jobs.terminal import counted, note, typed
 
+if TYPE_CHECKING:
+    from streamer.store.database import Database
+
 By = Annotated[str | None, typer.Option(metavar="NAME", help="Who decided; your login name otherwise.")]
-Seen = Annotated[int | None, typer.Option(min=0, metavar="SEQ", help="Refuse if it has changed since this change.")]
+Seen = Annotated[
+    int | None, typer.Option(min=0, metavar="SEQ", help="The seq at which you looked; refuses if outdated.")
+]
 Alike = Annotated[bool, typer.Option("--alike", help="Also every other mention of that name in that entity.")]
 Mentions = Annotated[
     list[int] | None, typer.Option("--mention", "-m", metavar="ID", help="A mention's id; repeatable.")
 ]
 Id = Annotated[str, typer.Argument(metavar="ENTITY_ID", show_default=False)]
-OptionalId = Annotated[str | None, typer.Argument(metavar="[ENTITY_ID]", show_default=False)]
+OptionalId = Annotated[str | None, typer.Argument(metavar="ENTITY_ID", show_default=False)]
 Source = Annotated[str, typer.Argument(metavar="SOURCE_ID", help="A new entity.")]
 Target = Annotated[str, typer.Argument(metavar="TARGET_ID", help="A new or a background entity.")]
 File = Annotated[Path, typer.Argument(metavar="FILE.jsonl", show_default=False)]
 
-correct = typer.Typer(help="Correct entities and links. It works during ingestion.", no_args_is_help=True)
+correct = typer.Typer(
+    help="Correct entities and links, by the ids that `streamer export` shows. It works during ingestion.",
+    no_args_is_help=True,
+)
 
 
 @correct.command()
@@ -47,7 +55,7 @@ def split(
 
 @correct.command()
 def relink(
-    mention_ids: Annotated[list[int], typer.Argument(metavar="MENTION_ID...", show_default=False)],
+    mention_ids: Annotated[list[int], typer.Argument(metavar="MENTION_ID", show_default=False)],
     target: Annotated[str, typer.Argument(metavar="TARGET_ID", help="An entity, or `new:` for one of their own.")],
     workspace: WorkspaceOption,
     alike: Alike = False,
@@ -114,12 +122,12 @@ def list_(workspace: WorkspaceOption, as_json: JsonOption = False) -> None:
     with Folder(workspace).connect() as database:
         columns = 'id, kind, "by", time, source, target, title, mentions, undone_by'
         rows = [dict(row) for row in database.rows(f"SELECT {columns} FROM corrections ORDER BY id")]
-    if as_json:
-        print(json.dumps({"corrections": rows}))
-        return
-    for row in rows:
-        undone = f"  (undone by {row['undone_by']})" if row["undone_by"] else ""
-        print(f"{row['id']:>5}  {row['time']}  {row['by']}  {_describe(row)}{undone}")
+        if as_json:
+            print(json.dumps({"corrections": rows}))
+            return
+        for row in rows:
+            undone = f"  (undone by {row['undone_by']})" if row["undone_by"] else ""
+            print(f"{row['id']:>5}  {row['time']}  {row['by']}  {_describe(row, database)}{undone}")
     if not rows:
         note("There are no corrections yet.")
 
@@ -147,16 +155,22 @@ def import_(file: File, workspace: WorkspaceOption) -> None:
 
 def _correct(workspace: Path, kind: str, by: str | None, seen: int | None, **fields: Any) -> None:
     from streamer.api import Workspace
+    from streamer.store.folder import Folder
 
     done = Workspace(workspace).correct(kind, by=by, seen=seen, **fields)
-    print(f"Correction {done['id']}: {_describe(done)}")
+    with Folder(workspace).connect() as database:
+        print(f"Correction {done['id']}: {_describe(done, database)}")
     if done["left"] and kind in ("relink", "reject"):
         note(f"{counted(done['left'], 'other mention')} of the same name stayed, as a namesake; --alike takes all.")
     if kind != "undo":
         note(f"To take it back: streamer correct undo {done['id']} {typed(workspace)}")
 
 
-def _describe(row: dict[str, Any]) -> str:
-    ends = dict.fromkeys(row[end] or "no entity" for end in ("source", "target"))
+def _describe(row: dict[str, Any], database: "Database") -> str:
+    def named(entity_id: str | None) -> str:
+        title = database.value("SELECT title FROM entities WHERE id = ?", entity_id)
+        return f"{entity_id} ({title})" if title else entity_id or "no entity"
+
+    ends = dict.fromkeys(named(row[end]) for end in ("source", "target"))
     joined = (" from " if row["kind"] == "separate" else " -> ").join(ends)
     return f"{row['kind']} {joined}" + (f", {counted(row['mentions'], 'mention')}" if row["mentions"] else "")

@@ -28,13 +28,13 @@ def ingest(
     names: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="INPUT...",
-            help="Files, folders, - for standard input, or kafka://HOST:PORT/TOPIC. None for posted documents alone.",
+            metavar="INPUT",
+            help="Files, folders, - for standard input, or kafka://HOST:PORT/TOPIC. With --port, it is optional.",
             show_default=False,
         ),
     ] = None,
     kb: KbOption = None,
-    batch_size: Annotated[int | None, typer.Option(metavar="DOCS", help="Documents in a batch; 32 at first.")] = None,
+    batch_size: Annotated[int | None, typer.Option(metavar="DOCS", help="Documents in a batch; 32 by default.")] = None,
     detect: Annotated[bool, typer.Option("--detect", help="Tag every document, also one with given mentions.")] = False,
     tagger: Annotated[str | None, typer.Option(metavar="MODEL", help="A token classifier: hub name or folder.")] = None,
     encoder: EncoderOption = None,
@@ -50,7 +50,8 @@ def ingest(
         Path | None, typer.Option(metavar="DIR", help="Keep writing Parquet parts for a warehouse here.")
     ] = None,
     port: Annotated[
-        int | None, typer.Option(min=0, max=65535, help="Serve /metrics, the API and the pages on this port.")
+        int | None,
+        typer.Option(min=0, max=65535, metavar="N", help="Serve /metrics, the API and the pages on this port."),
     ] = None,
     host: HostOption = "127.0.0.1",
     allow_host: AllowHostOption = None,

@@ -1,5 +1,6 @@
 """`streamer kb`: changes to the background KB."""
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -7,7 +8,7 @@ import typer
 
 from jobs.options import WorkspaceOption
 from jobs.reading import ColumnOption, ReadOption, read_options
-from jobs.terminal import counted, shown_progress
+from jobs.terminal import counted, shown_progress, typed
 
 if TYPE_CHECKING:
     from streamer.records import Entity
@@ -30,7 +31,7 @@ def add(
     column: ColumnOption = None,
     read: ReadOption = None,
 ) -> None:
-    """Add entities, or update those that it has. Their twins in the NEW-KB fold into them."""
+    """Add entities, or replace those that it has, with all their fields. Their twins in the NEW-KB fold into them."""
     from streamer.readers import read_kb
 
     entities = list(read_kb(file, read_options(column, read)))
@@ -40,7 +41,7 @@ def add(
 
 @kb.command()
 def remove(
-    ids: Annotated[list[str], typer.Argument(metavar="ID...", help="Ids of background entities.")],
+    ids: Annotated[list[str], typer.Argument(metavar="ID", help="Ids of background entities.")],
     workspace: WorkspaceOption,
     dry_run: DryRun = False,
 ) -> None:
@@ -89,5 +90,9 @@ def _change(workspace: Path, entities: "list[Entity]", removed: list[str], relea
 
     command = ChangeKb(entities=entities, removed=removed, release=release, preview=dry_run)
     with shown_progress() as progress:
-        moved = counted(send(Folder(workspace.absolute()), command, progress=progress)["moved"], "mention")
+        result = send(Folder(workspace.absolute()), command, progress=progress)
+    moved = counted(result["moved"], "mention")
     print(f"Nothing was changed; {moved} would move." if dry_run else f"Done; {moved} moved.")
+    for source, target in result["held"][:_LISTED]:
+        merge = f"streamer correct merge {source} {shlex.quote(target)} {typed(workspace)}"
+        print(f"{source} stays as a person decided. If it is {target}, run: {merge}")

@@ -36,7 +36,9 @@ def learn(
     config: ConfigOption = None,
     engine: EngineOption = "ray",
     address: AddressOption = None,
-    port: Annotated[int | None, typer.Option(min=0, max=65535, help="Serve /metrics on this port.")] = None,
+    port: Annotated[
+        int | None, typer.Option(min=0, max=65535, metavar="N", help="Serve /metrics on this port.")
+    ] = None,
     host: HostOption = "127.0.0.1",
     allow_host: AllowHostOption = None,
     column: ColumnOption = None,

@@ -8,7 +8,10 @@ import typer
 from streamer.errors import InputError
 
 WorkspaceOption = Annotated[
-    Path, typer.Option("--workspace", "-w", metavar="DIR", help="The workspace's folder.", show_default=False)
+    Path,
+    typer.Option(
+        "--workspace", "-w", metavar="DIR", help="The folder in which Streamer keeps its state.", show_default=False
+    ),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 KbOption = Annotated[

@@ -10,7 +10,6 @@ from streamer.errors import InputError
 if TYPE_CHECKING:
     from streamer.readers import ReadOptions
 
-_PANEL = "Reading files"
 _KEYS = ("format", "encoding", "delimiter", "separator", "sheet", "dates")
 
 ColumnOption = Annotated[
@@ -19,7 +18,6 @@ ColumnOption = Annotated[
         "--column",
         metavar="FIELD=NAME",
         help="The column that holds a field, as in text=abstract or kb.id=code. Repeatable.",
-        rich_help_panel=_PANEL,
         show_default=False,
     ),
 ]
@@ -30,7 +28,6 @@ ReadOption = Annotated[
         metavar="KEY=VALUE",
         help=f"What a file's content does not tell: {', '.join(_KEYS)}. "
         "As in dates=dmy, or kb.encoding=cp1250 for the KB. Repeatable.",
-        rich_help_panel=_PANEL,
         show_default=False,
     ),
 ]

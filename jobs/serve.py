@@ -11,7 +11,7 @@ from jobs.options import AllowHostOption, HostOption, WorkspaceOption
 
 def serve(
     workspace: WorkspaceOption,
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8470,
+    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes a free one.")] = 8470,
     host: HostOption = "127.0.0.1",
     allow_host: AllowHostOption = None,
 ) -> None:

@@ -63,7 +63,7 @@ class RunSummary:
             note(f"{counted(done.set_aside, 'record')} set aside:")
             for record in self._bad:
                 note(f"  {record.file}, line {record.line}: {record.reason}")
-            note(f"They are kept: streamer export bad-records {flag} --output bad-records.jsonl")
+            note(f"To see all that is kept: streamer export bad-records {flag} --output bad-records.jsonl")
         if doubt := tagger_doubt(done):
             print(
                 f"{doubt} Choose a token classifier for this domain or language with --tagger NAME_OR_FOLDER,\n"

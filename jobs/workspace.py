@@ -45,6 +45,7 @@ def status(workspace: WorkspaceOption, as_json: JsonOption = False) -> None:
         "mentions": f"{found['mentions']:,} ({found['linked_kb']:,} in the KB, {found['linked_new']:,} new)",
         "new entities": f"{found['new_entities']:,}, of which {found['provisional']:,} provisional",
         "set aside": f"{found['set_aside']:,}",
+        "queued": f"{found['queued']:,}" + (" posted, for `streamer ingest` to take" if found["queued"] else ""),
         "last change": f"{found['seq']}",
         "last batch": found["last_batch_time"] or "none yet",
         "ingestion": "running" if found["ingesting"] else "not running",
@@ -56,10 +57,10 @@ def status(workspace: WorkspaceOption, as_json: JsonOption = False) -> None:
 
 
 def forget(
-    doc_ids: Annotated[list[str], typer.Argument(metavar="DOC_ID...", help="The documents to erase.")],
+    doc_ids: Annotated[list[str], typer.Argument(metavar="DOC_ID", help="The documents to erase.")],
     workspace: WorkspaceOption,
 ) -> None:
-    """Erase documents for good, with the names and vectors that came from them alone."""
+    """Erase documents for good, with the names and vectors that came from them alone. Their ids are barred."""
     from streamer.api import Workspace
 
     Workspace(workspace).forget(*doc_ids)

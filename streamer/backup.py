@@ -6,14 +6,13 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from uuid import uuid4
 
 from streamer.cache import file_digest, sync
+from streamer.drafts import drafted
 from streamer.errors import InputError
-from streamer.store.folder import Folder, check_lasting
+from streamer.store.folder import BACKUP_MANIFEST, Folder, check_lasting
 from streamer.store.inbox import Inbox
 
-_MANIFEST = "backup.json"
 _SUFFIX = ".backup"  # on the databases, so that no command takes a backup for a workspace and changes it
 _TRANSIENT = shutil.ignore_patterns("*.db", "*.db-*", "*.lock", "*draft*", ".*")
 
@@ -29,15 +28,15 @@ def back_up(folder: Folder, target: Path) -> None:
                 database.connection.backup(copy)
         shutil.copytree(folder.path, draft, ignore=_TRANSIENT, dirs_exist_ok=True)
         digests = {path.relative_to(draft).as_posix(): file_digest(path) for path in _files(draft)}
-        (draft / _MANIFEST).write_text(json.dumps(digests, indent=1))
+        (draft / BACKUP_MANIFEST).write_text(json.dumps(digests, indent=1))
 
 
 def restore(backup: Path, folder: Folder) -> None:
     """Refuses a damaged backup, and a folder that is not empty."""
     try:
-        digests = dict(json.loads((backup / _MANIFEST).read_text()))
+        digests = dict(json.loads((backup / BACKUP_MANIFEST).read_text()))
     except (OSError, ValueError, TypeError):
-        raise InputError(f"{backup} is not a backup: it has no readable {_MANIFEST}") from None
+        raise InputError(f"{backup} is not a backup: it has no readable {BACKUP_MANIFEST}") from None
     present = {path.relative_to(backup).as_posix(): path for path in _files(backup)}
     with _drafted(folder.path) as draft:
         for name, expected in digests.items():
@@ -53,20 +52,11 @@ def _drafted(target: Path) -> Iterator[Path]:
     target = target.absolute()
     check_lasting(target)
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
-        raise InputError(f"{target} is in use; give a new or empty folder")
-    draft = target.with_name(f".{target.name}.{uuid4().hex[:8]}.draft")
-    try:
-        draft.mkdir(parents=True)
-    except OSError as error:
-        raise InputError(f"{target} cannot be made: {error.strerror}") from None
-    try:
+        raise InputError(f"{target} is not empty; give a new or empty folder")
+    with drafted(target) as draft:
+        draft.mkdir()
         yield draft
-        for path in (*draft.rglob("*"), draft):
-            sync(path)
-        draft.rename(target)
-        sync(target.parent)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
+    sync(target.parent)
 
 
 def _files(folder: Path) -> list[Path]:

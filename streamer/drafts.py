@@ -1,10 +1,10 @@
 """Output that appears whole or not at all."""
 
-import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from uuid import uuid4
 
 from streamer.cache import sync
 from streamer.errors import InputError
@@ -13,7 +13,7 @@ from streamer.errors import InputError
 @contextmanager
 def drafted(path: Path) -> Iterator[Path]:
     """Where to make a file or a folder, which takes the place of `path` if the block ends well."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
+    draft = path.with_name(f".{path.name}.{uuid4().hex[:8]}.draft")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield draft

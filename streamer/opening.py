@@ -10,7 +10,7 @@ from streamer.errors import InputError
 from streamer.kb.table import TABLE, table_digest, write_table
 from streamer.linking.linker import check_fitted
 from streamer.models.prepare import fingerprint_of, prepare
-from streamer.readers import ReadOptions, read_kb
+from streamer.readers import FileOptions, ReadOptions, read_kb
 from streamer.sending import send
 from streamer.settings import Settings, revise
 from streamer.store.folder import Folder
@@ -51,6 +51,7 @@ def open_workspace(
     elif kb and table_digest(parse_kb(kb, options)) != remembered:
         raise InputError(
             f"{kb} is not the KB of the workspace {path}; to move to it, run `streamer kb sync {kb} --workspace {path}`"
+            + (" with the same --column and --read flags" if options.kb != FileOptions() else "")
         )
     else:
         with folder.connect() as database:

@@ -54,7 +54,7 @@ class ChangeKb(Command):
         moved = desk.db.value(
             "SELECT coalesce(sum(json_array_length(mention_ids)), 0) FROM changes WHERE seq > ?", start
         )
-        return {"moved": moved}
+        return {"moved": moved, "held": sorted(redecider.held)}
 
     def _store(self, desk: Desk, entries: Sequence[Entry], retired: dict[str, str | None]) -> None:
         rows: list[tuple[object, ...]] = [(old, None, successor, None) for old, successor in retired.items()]
@@ -127,7 +127,11 @@ def _fold_twins(desk: Desk, redecider: Redecider, entries: Sequence[Entry], auth
     for twin in twins:
         votes = Counter(look.decision.entity_id for look in looks[twin] if look.decision.entity_id in added)
         target, count = votes.most_common(1)[0] if votes else (None, 0)
-        if target and 2 * count >= len(looks[twin]) and newkb.repair().may_join(twin, target):
+        if not target or 2 * count < len(looks[twin]):
+            continue
+        if not newkb.repair().may_join(twin, target):
+            redecider.held.add((twin, target))
+        else:
             agreed = [look for look in looks[twin] if look.decision.entity_id == target]
             for look in agreed:
                 redecider.record(look)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from streamer.errors import Conflict, InputError, NotFound
 from streamer.records import Entity, is_new
 from streamer.store.database import AMONG, Database, as_list, now
-from streamer.store.ledger import HISTORY, LIVE, Author, Ledger, resolve
+from streamer.store.ledger import HISTORY, LIVE, Author, Ledger, last_seq, resolve
 
 Find = Callable[[str], Entity | None]
 
@@ -31,6 +31,8 @@ class Act:
         self.find = find
         self.kind = kind
         self._seen = seen
+        if seen is not None and seen > last_seq(database):
+            raise InputError(f"there is no change {seen} to have seen; the last is {last_seq(database)}")
         last = database.value("SELECT coalesce(max(id), 0) FROM mentions")
         self.id = database.insert("corrections", kind=kind, by=by.name, time=by.time or now(), last_mention=last)
         self.author = replace(by, correction=self.id)
@@ -51,7 +53,7 @@ class Act:
             self.ledger.enrol(found)
             return found.id
         if not rows:
-            raise NotFound(f"there is no entity {entity_id!r}, in the background KB or the NEW-KB")
+            raise NotFound(f"there is no entity {entity_id!r}, in either KB; give an id such as new:1, not a title")
         into = f" into {resolve(self.db, entity_id)}" if rows[0]["status"] == "merged" else ""
         raise Conflict(f"{entity_id} has been {rows[0]['status']}{into}, so nothing was changed")
 

@@ -27,20 +27,25 @@ def index_kb(table: Path, kb_digest: str, encoder: Path, embed_parts: EmbedParts
 
     def build(draft: Path) -> None:
         kb = KbTable.open(table)
+
+        def report(done: int) -> None:
+            if len(kb):
+                progress("Indexing the KB", done, len(kb))
+
         parts = draft / "parts"
         parts.mkdir(exist_ok=True)
         paths = {start: parts / f"{start}.npz" for start in range(0, max(1, len(kb)), _PART)}
         missing = [start for start, path in paths.items() if not path.exists()]
         results = embed_parts(list(kb.rows(start, _PART)) for start in missing)
         for start in missing:
-            progress("Indexing the KB", start, len(kb))
+            report(start)
             _save_part(next(results), paths[start])
         for kind in ("names", "entities", "counts"):
             _join(list(paths.values()), kind, draft)
         write_lexical_index(kb, draft)
         Lexicon.learn(kb).write(draft)
         shutil.copyfile(table, draft / TABLE)
-        progress("Indexing the KB", len(kb), len(kb))
+        report(len(kb))
         shutil.rmtree(parts)
 
     return cached(f"snapshots/{digest(kb_digest, encoder.name, _LAYOUT)}", build)

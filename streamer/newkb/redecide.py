@@ -29,6 +29,7 @@ class Redecider:
         self._newkb = newkb
         self._db = newkb.db
         self._analyser = Analyser(newkb.rules.settings, embedder, newkb.overlay.snapshot)
+        self.held: set[tuple[str, str]] = set()  # new entities that stayed whole for a person, and where they would go
 
     def look(self, documents: Sequence[int]) -> Iterator[list[SecondLook]]:
         """What would be decided today for the mentions of these documents, a batch at a time."""
@@ -37,11 +38,7 @@ class Redecider:
             yield self._look(documents[start : start + size])
 
     def relink(self, documents: Sequence[int], author: Author, only: Collection[int] | None = None) -> int:
-        """Move the mentions, or `only` those, whose decision has changed. Returns how many moved.
-
-        Moves among new entities are left to repair: a mention would always prefer the one that it is part of.
-        One that names no entity moves only into the KB, since the tagger's doubt of it is not stored.
-        """
+        """Move the mentions, or `only` those, whose decision has changed. Returns how many moved."""
         moved = 0
         for looks in self.look(documents):
             targets = Targets(self._newkb.ledger, self._newkb.overlay)
@@ -50,8 +47,7 @@ class Redecider:
                 if look.pinned or (only is not None and look.mention_id not in only):
                     continue
                 decision = look.decision
-                outside_kb = look.entity_id is None or is_new(look.entity_id)
-                if (decision.outcome == "kb" or not outside_kb) and decision.entity_id != look.entity_id:
+                if self._may_move(look.entity_id, decision):
                     moves[targets(decision), decision.confidence].append(look.mention_id)
                     self.record(look)
             for (target, confidence), mention_ids in moves.items():
@@ -65,6 +61,20 @@ class Redecider:
             "UPDATE chains SET best_kb = :best_kb, best_kb_chance = :best_kb_chance, reasons = :reasons WHERE id = :id",
             reasons(look.decision) | {"id": look.chain},
         )
+
+    def _may_move(self, source: str | None, decision: Decision) -> bool:
+        """From outside the KB a mention moves only into it.
+
+        It would always prefer the new entity that it is part of, and a tagger's doubt of it is not stored.
+        """
+        if source is not None and not is_new(source):
+            return decision.entity_id != source
+        if decision.outcome != "kb" or decision.entity_id is None:
+            return False
+        if source and not self._newkb.repair().may_join(source, decision.entity_id):
+            self.held.add((source, decision.entity_id))
+            return False
+        return True
 
     def _look(self, keys: Sequence[int]) -> list[SecondLook]:
         query = "SELECT key, id, text FROM documents WHERE key IN (SELECT value FROM json_each(?)) ORDER BY key"

@@ -20,8 +20,8 @@ _ENTITY_NAMES = {
               "entity term"),
     "description": ("description", "definition desc", "summary abstract", "text"),
     "aliases": ("aliases", "synonyms alias synonym altlabel altlabels altnames alternatenames "
-                "alternativenames othernames aka"),
-    "type": ("type", "types entitytype", "category"),
+                "alternativenames othernames aka alsoknownas"),
+    "type": ("type", "types entitytype", "category", "kind"),
     "replaces": ("replaces",),
 }  # fmt: skip
 

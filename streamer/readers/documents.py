@@ -4,8 +4,9 @@ import hashlib
 import json
 import logging
 import reprlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +17,11 @@ from streamer.readers.columns import Schema
 from streamer.readers.files import InputFile, find_files
 from streamer.readers.formats import read_rows
 from streamer.readers.json_rows import json_row
-from streamer.readers.options import DEFAULT_OPTIONS, ReadOptions
+from streamer.readers.options import DEFAULT_OPTIONS, DateOrder, ReadOptions
 from streamer.readers.rows import Row, reason_of
 from streamer.readers.spans import as_mentions
 from streamer.readers.text import Line
-from streamer.readers.times import as_time
+from streamer.readers.times import AmbiguousDateError, as_time, order_shown
 from streamer.readers.values import as_id, as_text, is_missing
 from streamer.records import MAX_RAW, BadRecord, Document, json_value
 
@@ -28,12 +29,15 @@ logger = logging.getLogger(__name__)
 
 _OWN_NAMES = Schema(entities=False)
 
+_Order = Callable[[], DateOrder | None]
+
 
 def read_documents(file: InputFile, options: ReadOptions = DEFAULT_OPTIONS) -> Iterator[Document | BadRecord]:
     """Stream a file's documents in order. Whatever cannot be read comes as a BadRecord."""
     schema = Schema.of(options.columns, entities=False)
+    usual_order = cache(partial(_date_order, file, options, schema))
     for row in read_rows(file, options, schema):
-        yield _document_or_bad(row, file.name, _OWN_NAMES if row.fixed else schema, options)
+        yield _document_or_bad(row, file.name, _OWN_NAMES if row.fixed else schema, options, usual_order)
 
 
 def parse_document(
@@ -62,6 +66,7 @@ def read_labelled(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> list[Do
     documents = []
     withheld = 0
     for file in find_files([path]):
+        usual_order = cache(partial(_date_order, file, options, named))
         for row in read_rows(file, options, named, labelled=True):
             schema = _OWN_NAMES if row.fixed else named
             try:
@@ -69,7 +74,7 @@ def read_labelled(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> list[Do
                 if record.withheld:
                     withheld += 1
                     continue
-                document = _document(record, schema, options)
+                document = _document(record, schema, options, usual_order)
                 if document.mentions is None:
                     raise ValueError(
                         'the document has no labels; give "mentions" ([] for none), '
@@ -93,9 +98,25 @@ def read_linked(path: Path, options: ReadOptions) -> list[Document]:
     return documents
 
 
-def _document_or_bad(row: Row, file: str, schema: Schema, options: ReadOptions) -> Document | BadRecord:
+def _date_order(file: InputFile, options: ReadOptions, schema: Schema) -> DateOrder | None:
+    """The order of day and month, if some of the file's dates show it and none shows another."""
+    shown: dict[DateOrder, int] = {}
+    for row in read_rows(file, options, schema):
+        for column in schema.candidates("time", row.values):
+            if order := order_shown(row.values[column]):
+                shown.setdefault(order, row.line)
+    if len(shown) != 1:
+        return None
+    order, line = shown.popitem()
+    logger.warning("%s: dates are read as %s, the order of line %d.", file.name, order, line)
+    return order
+
+
+def _document_or_bad(
+    row: Row, file: str, schema: Schema, options: ReadOptions, usual_order: _Order = lambda: None
+) -> Document | BadRecord:
     try:
-        return _document(_split(row, schema, labelled=False), schema, options)
+        return _document(_split(row, schema, labelled=False), schema, options, usual_order)
     except ValueError as error:
         return BadRecord(file, row.line, reason_of(error), row.raw or _shown(row.values), _id_of(row, schema))
 
@@ -118,7 +139,7 @@ def _is_task(row: Row, schema: Schema) -> bool:
     return isinstance(row.values.get("data"), Mapping) and not schema.candidates("text", row.values)
 
 
-def _document(record: Annotated, schema: Schema, options: ReadOptions) -> Document:
+def _document(record: Annotated, schema: Schema, options: ReadOptions, usual_order: _Order) -> Document:
     columns = schema.match(tuple(map(str, record.values)))
     fields = {field: record.values[column] for field, column in columns.items()}
     if not isinstance(fields["text"], str) and is_missing(fields["text"]):
@@ -126,7 +147,10 @@ def _document(record: Annotated, schema: Schema, options: ReadOptions) -> Docume
     text = as_text(fields["text"], "text")
     if len(text) > limits.MAX_TEXT:
         raise ValueError(f"the text has more than {limits.MAX_TEXT:,} characters; split it")
-    time = as_time(fields.get("time"), options.dates)
+    try:
+        time = as_time(fields.get("time"), options.dates)
+    except AmbiguousDateError:
+        time = as_time(fields.get("time"), usual_order())
     used = set(columns.values())
     # A column that was passed over must not pose as the field when the document is written out.
     extra = json_value(

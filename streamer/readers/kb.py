@@ -3,12 +3,12 @@
 import ast
 import logging
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from streamer.errors import InputError
-from streamer.readers.columns import Schema
+from streamer.readers.columns import Schema, listing
 from streamer.readers.files import one_file
 from streamer.readers.formats import read_rows
 from streamer.readers.json_rows import parse_json
@@ -37,11 +37,14 @@ def read_kb(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> Iterator[Enti
         try:
             if row.fault:
                 raise ValueError(row.fault)
-            fields = {field: row.values[column] for field, column in schema.match(tuple(row.values)).items()}
+            columns = schema.match(tuple(row.values))
+            fields = {field: row.values[column] for field, column in columns.items()}
             entity = _entity(fields, separator)
             _claim_ids(entity, row.line, live, retired)
         except ValueError as error:
             raise InputError(f"{file.name}, line {row.line}: {reason_of(error)}") from error
+        if len(live) == 1:
+            _warn_of_unused(file.name, row.values, columns, schema)
         if not warned and len(entity.aliases) == 1 and "," in entity.aliases[0]:
             warned = fields["aliases"] == entity.aliases[0]
             if warned:
@@ -50,6 +53,15 @@ def read_kb(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> Iterator[Enti
         yield entity
     if not live:
         raise InputError(f"{file.name} holds no entities; leave the KB out to start from nothing")
+
+
+def _warn_of_unused(file: str, present: Iterable[str], columns: Mapping[str, str], schema: Schema) -> None:
+    """A column that is passed over may be the one that holds a missing field."""
+    unused = [name for name in present if name not in columns.values()]
+    missing = [field for field in ("description", "aliases") if field not in {*columns, *dict(schema.named)}]
+    if unused and missing:
+        message = "%s has no %s, and %s went unread. To use a column, pass --column kb.%s=NAME"
+        logger.warning(message, file, " or ".join(missing), listing(unused), missing[-1])
 
 
 def _entity(fields: Mapping[str, Any], separator: str | None) -> Entity:

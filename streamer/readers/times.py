@@ -18,6 +18,10 @@ _MONTH = re.compile("jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", re.IGNORE
 _EPOCH = re.compile(r"\d{9,10}(\.\d+)?|(\d{12,13})")
 
 
+class AmbiguousDateError(ValueError):
+    pass
+
+
 def as_time(value: object, order: DateOrder | None) -> str | None:
     """Raises ValueError for what is no date, or could be two."""
     if is_missing(value):
@@ -33,6 +37,14 @@ def as_time(value: object, order: DateOrder | None) -> str | None:
         f"the time {text[:60]!r} is not a date; write it as 2024-03-31, "
         "or name another column with --column time=NAME (no NAME for none)"
     )
+
+
+def order_shown(value: object) -> DateOrder | None:
+    """The order that a date such as 25/03/2024 has to be in."""
+    match = _NUMERIC_DATE.search(value[:80]) if isinstance(value, str) else None
+    if not match or len(match[4]) != 4:
+        return None
+    return "dmy" if int(match[1]) > 12 else "mdy" if int(match[3]) > 12 else None
 
 
 class _NotADateError(Exception):
@@ -73,12 +85,9 @@ def _reorder(match: re.Match[str], order: DateOrder | None) -> str:
     if len(first) == 4:
         order = "ymd"
     elif order is None and len(third) == 4:
-        if mark == "." or int(first) > 12 or int(first) == int(second):
-            order = "dmy"
-        elif int(second) > 12:
-            order = "mdy"
+        order = "dmy" if mark == "." or int(first) == int(second) else order_shown(match[0])
     if order is None:
-        raise ValueError(
+        raise AmbiguousDateError(
             f"the date {match[0]!r} can be read in more than one way; "
             "give the order of day, month and year with --read dates=dmy, mdy or ymd"
         )

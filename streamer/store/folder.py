@@ -1,6 +1,7 @@
 """The workspace's folder: what lies where, making it, and its format version."""
 
 import errno
+import logging
 import shutil
 import sqlite3
 from dataclasses import dataclass
@@ -15,7 +16,10 @@ from streamer.settings import Settings
 from streamer.store.database import Database
 from streamer.store.versions import add_version
 
+logger = logging.getLogger(__name__)
+
 FORMAT = 1
+BACKUP_MANIFEST = "backup.json"
 _JOB_FOLDER = "/runtime_resources/working_dir_files/"  # where Ray unpacks a job's --working-dir
 
 
@@ -77,7 +81,12 @@ class Folder:
 
     def connect(self, *, write: bool = False) -> Database:
         if not self.exists():
-            raise InputError(f"{self.path} is not a workspace; `streamer ingest` or `streamer fit` makes one")
+            maker = (
+                "`streamer restore`"
+                if (self.path / BACKUP_MANIFEST).exists()
+                else "`streamer ingest` or `streamer fit`"
+            )
+            raise InputError(f"{self.path} is not a workspace; {maker} makes one")
         try:
             database = Database.connect(self.database, write=write)
             found = database.value("PRAGMA user_version")
@@ -99,6 +108,10 @@ class Folder:
             self.path.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"the workspace {self.path} cannot be made: {error.strerror}") from None
+        if any(self.path.iterdir()) and not (self.path / "create.lock").exists():
+            logger.warning(
+                "%s is not empty: the workspace's .db, .arrow and .lock files go among the others.", self.path
+            )
         with self.lock("create"):
             if self.exists():
                 return

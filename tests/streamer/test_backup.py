@@ -49,7 +49,7 @@ def test_it_keeps_the_queue_and_takes_commands_though_one_came_while_it_was_made
 
 def test_damage_and_a_folder_in_use_are_refused(workspace, tmp_path):
     back_up(workspace._folder, tmp_path / "copy")
-    with pytest.raises(InputError, match="in use"):
+    with pytest.raises(InputError, match="not empty"):
         restore(tmp_path / "copy", workspace._folder)
     with pytest.raises(InputError, match="not a backup"):
         restore(tmp_path / "ws", Folder(tmp_path / "restored"))

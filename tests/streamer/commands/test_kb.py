@@ -149,3 +149,11 @@ def test_a_sender_stays_the_writer_until_an_ingestion_wants_the_workspace(worksp
         with sole_ingestion(folder):
             sender.send(command)
             Writer.open(folder, wait=0).close()
+
+
+def test_an_entity_that_a_person_merged_stays_whole(workspace, kb):
+    workspace.ingest([doc("other", "[Quilbran|ORG] grew.")])
+    workspace.correct("merge", source="new:2", target="new:1")
+    assert "streamer correct merge new:1 Z " in kb("add", [ZORVEX])
+    send(workspace._folder, linkers.Relink())
+    assert ids(workspace, "Zorvex Labs") + ids(workspace, "Quilbran") == ["new:1"] * 4

@@ -252,7 +252,7 @@ def test_forgetting_a_document_erases_what_corrections_kept_of_it(workspace, tmp
 def test_the_command_line_corrects_lists_and_refuses(workspace, tmp_path):
     workspace.ingest([NICKNAME])
     where = "--workspace", tmp_path / "ws"
-    assert run("correct", "merge", "new:1", "oslo", *where).stdout == "Correction 1: fold new:1 -> oslo, 1 mention\n"
+    assert run("correct", "merge", "new:1", "oslo", *where).stdout == "Correction 1: fold new:1 -> oslo (Oslo), 1 mention\n"
     assert "new:1 has been merged into oslo" in run("correct", "reject", "new:1", *where, status=1).stderr
     run("correct", "relink", "1", "bergen", "--by", "second", *where)
     listed = json.loads(run("correct", "list", "--json", *where).stdout)["corrections"]
@@ -267,3 +267,9 @@ def test_an_export_since_has_a_background_entity_that_a_correction_named_first(t
     workspace.correct("separate", source="new:1", target="bergen")
     assert copy | {row["id"]: row for row in workspace.rows("entities", since=seq)} == entities(workspace)
     assert not list(workspace.rows("entities", since=workspace.status()["seq"]))
+
+
+def test_a_change_that_is_yet_to_come_cannot_have_been_seen(tmp_path, kb_file):
+    workspace = Workspace.open(tmp_path / "early", kb=kb_file)
+    with pytest.raises(InputError, match="no change 120 to have seen"):
+        workspace.correct("rename", entity="oslo", title="Christiania", seen=120)

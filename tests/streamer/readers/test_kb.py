@@ -96,3 +96,11 @@ def test_an_unusable_file_is_refused(kb, content, cause):
 def test_a_folder_is_no_kb(tmp_path):
     with pytest.raises(InputError, match="is a folder"):
         list(read_kb(tmp_path))
+
+
+def test_an_unread_column_is_reported_while_it_may_hold_a_missing_field(kb, caplog):
+    table = "ID,Name,Notes,Also known as\n1,Oslo,A city,Christiania\n"
+    assert kb(table, columns={"description": "Notes"})[0].aliases == ("Christiania",)
+    assert not caplog.text
+    kb(table)
+    assert "has no description, and 'Notes' went unread" in caplog.text

@@ -115,3 +115,10 @@ def test_columns_are_named_numbered_or_switched_off(read):
 def test_two_stray_quotes_in_a_tsv_file_swallow_no_row(read):
     found = read('id\ttext\na\t"Oslo is cold\nb\tLima is dry\nc\tA pipe of 12"\nd\t"two\nlines"\n', "in.tsv")
     assert [each.text for each in found] == ['"Oslo is cold', "Lima is dry", 'A pipe of 12"', "two\nlines"]
+
+
+def test_an_ambiguous_date_follows_the_order_that_the_files_other_dates_show(read, caplog):
+    table = "text,date\na,3/5/2024\nb,3/16/2024\n"
+    assert [each.time for each in read(table)] == ["2024-03-05", "2024-03-16"]
+    assert "read as mdy, the order of line 3" in caplog.text
+    assert "more than one way" in read(table + "c,16/3/2024\n")[0].reason
