@@ -252,7 +252,10 @@ def test_forgetting_a_document_erases_what_corrections_kept_of_it(workspace, tmp
 def test_the_command_line_corrects_lists_and_refuses(workspace, tmp_path):
     workspace.ingest([NICKNAME])
     where = "--workspace", tmp_path / "ws"
-    assert run("correct", "merge", "new:1", "oslo", *where).stdout == "Correction 1: fold new:1 -> oslo (Oslo), 1 mention\n"
+    assert (
+        run("correct", "merge", "new:1", "oslo", *where).stdout
+        == "Correction 1: fold new:1 -> oslo (Oslo), 1 mention\n"
+    )
     assert "new:1 has been merged into oslo" in run("correct", "reject", "new:1", *where, status=1).stderr
     run("correct", "relink", "1", "bergen", "--by", "second", *where)
     listed = json.loads(run("correct", "list", "--json", *where).stdout)["corrections"]
