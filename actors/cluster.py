@@ -17,6 +17,7 @@ from streamer.errors import InputError, StreamerError
 
 _OBJECT_STORE_BYTES = 1 << 30
 _LONGEST_TEMP = 16  # Ray's socket paths add about 90 characters to it, and may have 107
+_TOKEN = secrets.token_hex(32)  # one for the process, since Ray goes on using the first that it read
 
 
 def loopback_environment(home: Path) -> dict[str, str]:
@@ -27,7 +28,7 @@ def loopback_environment(home: Path) -> dict[str, str]:
     token = home / ".ray" / "auth_token"  # Ray would make one itself, but says so on stderr
     token.parent.mkdir(mode=0o700, exist_ok=True)
     token.touch(mode=0o600)
-    token.write_text(secrets.token_hex(32))
+    token.write_text(_TOKEN)
     return {
         "HOME": str(home),
         "XDG_CACHE_HOME": str(cache_root().parent),

@@ -11,7 +11,7 @@ import random
 import shutil
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, closing
 from functools import cache, partial
@@ -27,6 +27,7 @@ from streamer.batches import Batch, BatchReport
 from streamer.engine import LocalEngine
 from streamer.kb.dense import DenseIndex
 from streamer.kb.indexing import Embedded
+from streamer.kb.live import LiveIndex
 from streamer.linking.chains import Analysis, Chain, Decision, Evidence, Ranking
 from streamer.loop import BatchLoop
 from streamer.models.tagger import Span
@@ -144,14 +145,26 @@ def _close() -> None:
     _HELD.close()
 
 
-def recall(path: Path) -> float:
-    """Of exact search's top 10 in the background KB, for fresh draws from the same clusters."""
+def recall(path: Path) -> dict[str, float]:
+    """The percentage of exact search's top 10 in each KB, for fresh draws from the same clusters."""
     with Folder(path).connect() as database:
         folder = Resources(Folder(path), database).snapshot_folder()
+        stored = database.column("SELECT vector FROM chains")
+        centroids = database.value("SELECT centroids FROM centroids")
     names, queries = np.load(folder / "names.npy", mmap_mode="r"), vectors(2**31, _QUERIES)
-    found = DenseIndex.open(names, folder / "names.faiss", gpu=False).search(queries, 10)
-    exact = DenseIndex.exact(names).search(queries, 10)
-    return fmean(len(set(ours) & set(right)) / 10 for ours, right in zip(found, exact, strict=True))
+    new, live = np.stack([np.frombuffer(each, np.int8) for each in stored]), LiveIndex(_DIMENSION)
+    live.put({str(at): [vector] for at, vector in enumerate(new)})
+    if centroids:
+        live.regroup(np.frombuffer(centroids, np.int8).reshape(-1, _DIMENSION))
+
+    def share(found: Iterable[Iterable[int]], among: Vectors) -> float:
+        exact = DenseIndex.exact(among).search(queries, 10)
+        return round(fmean(10 * len(set(ours) & set(right)) for ours, right in zip(found, exact, strict=True)), 1)
+
+    return {
+        "kb": share(DenseIndex.open(names, folder / "names.faiss", gpu=False).search(queries, 10), names),
+        "new": share((map(int, owners) for owners in live.search(queries, 10)), new),
+    }
 
 
 def main() -> None:
@@ -185,7 +198,7 @@ def main() -> None:
     result = {
         "time_ratio": round(seconds[1] / seconds[0], 2),
         "bytes_per_added_entity": round((memory[1] - memory[0]) / (options.large - options.small)),
-        "recall_at_10": round(100 * recall(paths[options.large]), 1),
+        "recall_at_10": recall(paths[options.large]),
     }
     print(json.dumps(result))
 

@@ -51,5 +51,5 @@ def empty_lists(centroids: Vectors, count: int) -> faiss.IndexIVF:
     return index
 
 
-def size_probe(index: faiss.IndexIVF, count: int) -> None:
-    index.nprobe = min(index.nlist, max(1, index.nlist * PROBED_VECTORS // max(1, count)))
+def size_probe(index: faiss.IndexIVF, count: int, effort: float = 1) -> None:
+    index.nprobe = min(index.nlist, max(1, int(effort * index.nlist * PROBED_VECTORS) // max(1, count)))

@@ -12,6 +12,7 @@ from streamer.kb.lists import empty_lists, sample_places, size_probe
 from streamer.vectors import Vectors, unit
 
 _CHUNK = 65_536
+_EFFORT = 0.25  # of a search in the background KB: this one is serial, and a name's twins lie in the nearest lists
 
 
 class LiveIndex:
@@ -69,7 +70,7 @@ class LiveIndex:
         if not len(queries) or not self._owners:
             return [{} for _ in queries]
         if isinstance(self._index, faiss.IndexIVF):
-            size_probe(self._index, len(self))
+            size_probe(self._index, len(self), _EFFORT)
         scores, slots = self._index.search(queries.astype(np.float32), count + 1)
         scale = unit(self._dimension)
         results = []

@@ -193,3 +193,15 @@ def test_a_stop_while_the_kb_is_being_read_is_clean(tmp_path, monkeypatch):
     monkeypatch.setattr(opening, "open_workspace", lambda *_: signal.raise_signal(signal.SIGINT))
     words = ["ingest", str(write_lines(tmp_path / "in.jsonl", stream(1))), "--workspace", str(tmp_path / "ws")]
     assert CliRunner().invoke(app, words).exit_code == 0
+
+
+def test_one_process_can_start_a_private_ray_twice():
+    twice = """
+from actors.cluster import ray_session
+for _ in range(2):
+    with ray_session(None):
+        import ray
+        print(ray.get(ray.put("up")))
+"""
+    done = subprocess.run([sys.executable, "-c", twice], capture_output=True, text=True, timeout=300, check=False)
+    assert done.stdout.split() == ["up", "up"], done.stderr
