@@ -1,6 +1,7 @@
 """`streamer ingest`."""
 
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -29,7 +30,7 @@ def ingest(
         list[str] | None,
         typer.Argument(
             metavar="INPUT",
-            help="Files, folders, - for standard input, or kafka://HOST:PORT/TOPIC. With --port, it is optional.",
+            help="Files, folders, - for standard input, or kafka://HOST:PORT/TOPIC. Without any: posted documents.",
             show_default=False,
         ),
     ] = None,
@@ -78,7 +79,7 @@ def ingest(
     check_lasting(workspace)
     changes = setting_changes(config, preset=preset, batch_size=batch_size, tagger=tagger, encoder=encoder)
     options = read_options(column, read)
-    with suppress(KeyboardInterrupt), ExitStack() as held:
+    with _stoppable(), ExitStack() as held:
         inputs = Inputs.named(names, options, kafka_config, follow=follow, detect=detect)
         metrics = Metrics()
         held.enter_context(serving(port, metrics, workspace, host=host, allow_host=allow_host or ()))
@@ -95,3 +96,12 @@ def ingest(
         if names and not inputs.files:
             summary.check_usable()
         summary.show()
+
+
+@contextmanager
+def _stoppable() -> Iterator[None]:
+    """For a stop before the first batch, when there is no summary to show."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        print("Stopped. The same command resumes.")

@@ -1,5 +1,6 @@
 """Output that appears whole or not at all."""
 
+import errno
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -7,7 +8,9 @@ from pathlib import Path
 from uuid import uuid4
 
 from streamer.cache import sync
-from streamer.errors import InputError
+from streamer.errors import InputError, StreamerError
+
+_BAD_PLACE = (errno.EACCES, errno.EPERM, errno.ENOTDIR, errno.EISDIR, errno.EEXIST, errno.EROFS)
 
 
 @contextmanager
@@ -20,8 +23,12 @@ def drafted(path: Path) -> Iterator[Path]:
         for each in (*draft.glob("**/*"), draft):
             sync(each)
         draft.replace(path)
-    except (PermissionError, NotADirectoryError, IsADirectoryError, FileExistsError) as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}") from None
+    except OSError as error:
+        failed = Path(error.filename or draft)
+        if not (failed.is_relative_to(draft) or draft.is_relative_to(failed)):
+            raise  # of something that the block reads
+        kind = InputError if error.errno in _BAD_PLACE else StreamerError
+        raise kind(f"{path} cannot be written: {error.strerror or error}") from error
     finally:
         shutil.rmtree(draft, ignore_errors=True)
         with suppress(OSError):

@@ -54,6 +54,7 @@ class Sender:
         self._writer.apply_inbox()
         if is_ingesting(self._folder):
             self.close()
+            time.sleep(4 * _POLL_SECONDS)  # its writer only polls for the lock
 
     def close(self) -> None:
         if self._writer:

@@ -21,6 +21,7 @@ class SecondLook:
     chain: int
     entity_id: str | None
     pinned: bool
+    confidence: float
     decision: Decision
 
 
@@ -48,7 +49,8 @@ class Redecider:
                     continue
                 decision = look.decision
                 if self._may_move(look.entity_id, decision):
-                    moves[targets(decision), decision.confidence].append(look.mention_id)
+                    named = 1 if look.entity_id else 1 - look.confidence  # the tagger's belief in the span
+                    moves[targets(decision), round(decision.confidence * named, 4)].append(look.mention_id)
                     self.record(look)
             for (target, confidence), mention_ids in moves.items():
                 moved += self._newkb.ledger.move(mention_ids, target, "relink", author, confidence)
@@ -65,7 +67,7 @@ class Redecider:
     def _may_move(self, source: str | None, decision: Decision) -> bool:
         """From outside the KB a mention moves only into it.
 
-        It would always prefer the new entity that it is part of, and a tagger's doubt of it is not stored.
+        It would always prefer the new entity that it is part of, and a second look does not tag it again.
         """
         if source is not None and not is_new(source):
             return decision.entity_id != source
@@ -87,7 +89,7 @@ class Redecider:
         offer = self._newkb.offer(self._analyser.analyse(documents))
         decisions = self._newkb.overrule(offer.chains, decide(offer, self._newkb.rules))
         return [
-            SecondLook(row["id"], row["chain"], row["entity"], row["pinned"] is not None, decision)
+            SecondLook(row["id"], row["chain"], row["entity"], row["pinned"] is not None, row["confidence"], decision)
             for chain, decision in zip(offer.chains, decisions, strict=True)
             for row in (stored[chain.evidence.doc_id, span.start, span.end] for span in chain.spans)
         ]

@@ -3,7 +3,7 @@
 import ast
 import logging
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +32,8 @@ def read_kb(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> Iterator[Enti
     separator = options.kb.separator
     live: dict[str, int] = {}
     retired: dict[str, int] = {}
+    found = set(options.kb.columns)
+    unused: list[str] = []
     warned = separator is not None
     for row in read_rows(file, options.kb, schema):
         try:
@@ -43,8 +45,9 @@ def read_kb(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> Iterator[Enti
             _claim_ids(entity, row.line, live, retired)
         except ValueError as error:
             raise InputError(f"{file.name}, line {row.line}: {reason_of(error)}") from error
+        found.update(columns)
         if len(live) == 1:
-            _warn_of_unused(file.name, row.values, columns, schema)
+            unused = [name for name in row.values if name not in columns.values()]
         if not warned and len(entity.aliases) == 1 and "," in entity.aliases[0]:
             warned = fields["aliases"] == entity.aliases[0]
             if warned:
@@ -53,15 +56,10 @@ def read_kb(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> Iterator[Enti
         yield entity
     if not live:
         raise InputError(f"{file.name} holds no entities; leave the KB out to start from nothing")
-
-
-def _warn_of_unused(file: str, present: Iterable[str], columns: Mapping[str, str], schema: Schema) -> None:
-    """A column that is passed over may be the one that holds a missing field."""
-    unused = [name for name in present if name not in columns.values()]
-    missing = [field for field in ("description", "aliases") if field not in {*columns, *dict(schema.named)}]
+    missing = [field for field in ("description", "aliases") if field not in found]
     if unused and missing:
         message = "%s has no %s, and %s went unread. To use a column, pass --column kb.%s=NAME"
-        logger.warning(message, file, " or ".join(missing), listing(unused), missing[-1])
+        logger.warning(message, file.name, " or ".join(missing), listing(unused), missing[-1])
 
 
 def _entity(fields: Mapping[str, Any], separator: str | None) -> Entity:

@@ -19,7 +19,7 @@ _EPOCH = re.compile(r"\d{9,10}(\.\d+)?|(\d{12,13})")
 
 
 class AmbiguousDateError(ValueError):
-    pass
+    """The year is plain, but day and month could be either way round."""
 
 
 def as_time(value: object, order: DateOrder | None) -> str | None:
@@ -42,9 +42,10 @@ def as_time(value: object, order: DateOrder | None) -> str | None:
 def order_shown(value: object) -> DateOrder | None:
     """The order that a date such as 25/03/2024 has to be in."""
     match = _NUMERIC_DATE.search(value[:80]) if isinstance(value, str) else None
-    if not match or len(match[4]) != 4:
+    if not match or len(match[4]) != 4 or match[2] == ".":  # with dots the day comes first, whatever the others do
         return None
-    return "dmy" if int(match[1]) > 12 else "mdy" if int(match[3]) > 12 else None
+    first, second = int(match[1]), int(match[3])
+    return "dmy" if 1 <= second <= 12 < first <= 31 else "mdy" if 1 <= first <= 12 < second <= 31 else None
 
 
 class _NotADateError(Exception):
@@ -85,9 +86,12 @@ def _reorder(match: re.Match[str], order: DateOrder | None) -> str:
     if len(first) == 4:
         order = "ymd"
     elif order is None and len(third) == 4:
-        order = "dmy" if mark == "." or int(first) == int(second) else order_shown(match[0])
+        if mark == "." or int(first) > 12 or int(first) == int(second):
+            order = "dmy"
+        elif int(second) > 12:
+            order = "mdy"
     if order is None:
-        raise AmbiguousDateError(
+        raise (AmbiguousDateError if len(third) == 4 else ValueError)(
             f"the date {match[0]!r} can be read in more than one way; "
             "give the order of day, month and year with --read dates=dmy, mdy or ymd"
         )

@@ -192,7 +192,8 @@ def test_the_summary_says_how_to_choose_another_tagger_when_this_one_finds_nothi
 def test_a_stop_while_the_kb_is_being_read_is_clean(tmp_path, monkeypatch):
     monkeypatch.setattr(opening, "open_workspace", lambda *_: signal.raise_signal(signal.SIGINT))
     words = ["ingest", str(write_lines(tmp_path / "in.jsonl", stream(1))), "--workspace", str(tmp_path / "ws")]
-    assert CliRunner().invoke(app, words).exit_code == 0
+    done = CliRunner().invoke(app, words)
+    assert (done.exit_code, done.stdout) == (0, "Stopped. The same command resumes.\n")
 
 
 def test_one_process_can_start_a_private_ray_twice():

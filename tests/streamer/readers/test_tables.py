@@ -122,3 +122,10 @@ def test_an_ambiguous_date_follows_the_order_that_the_files_other_dates_show(rea
     assert [each.time for each in read(table)] == ["2024-03-05", "2024-03-16"]
     assert "read as mdy, the order of line 3" in caplog.text
     assert "more than one way" in read(table + "c,16/3/2024\n")[0].reason
+
+
+@pytest.mark.parametrize(
+    ("unclear", "other"), [("02/01/2024", "99/99/9999"), ("02/01/2024", "25.03.2024"), ("24-03-05", "25/03/2024")]
+)
+def test_a_date_of_another_form_shows_no_order(read, unclear, other):
+    assert "more than one way" in read(f"text,date\na,{unclear}\nb,{other}\n")[0].reason
