@@ -5,13 +5,13 @@ import os
 import re
 import shlex
 import shutil
-import signal
 import socket
 import subprocess
 import sys
 import tempfile
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from unittest.mock import Mock
 
 import httpx
 import psutil
@@ -190,7 +190,7 @@ def test_the_summary_says_how_to_choose_another_tagger_when_this_one_finds_nothi
 
 
 def test_a_stop_while_the_kb_is_being_read_is_clean(tmp_path, monkeypatch):
-    monkeypatch.setattr(opening, "open_workspace", lambda *_: signal.raise_signal(signal.SIGINT))
+    monkeypatch.setattr(opening, "open_workspace", Mock(side_effect=KeyboardInterrupt))
     words = ["ingest", str(write_lines(tmp_path / "in.jsonl", stream(1))), "--workspace", str(tmp_path / "ws")]
     done = CliRunner().invoke(app, words)
     assert (done.exit_code, done.stdout) == (0, "Stopped. The same command resumes.\n")
