@@ -8,7 +8,7 @@ from benchmarks.linking_trials import DEFAULT, PAPER, Trials, cut, in_ten, varie
 from streamer.evaluation.measures import Figures, measure, measure_passages, percent
 from streamer.evaluation.replay import replay_corrected
 from streamer.linking.paper import nil_features
-from streamer.records import NEW_PREFIX
+from streamer.records import is_new
 from streamer.scoring.clusters import Score, b_cubed
 from streamer.settings import Settings
 
@@ -46,7 +46,7 @@ def shuffles(trials: Trials, split: str, settings: Settings) -> Figures:
         places = [(result.documents[case.document].id, case.mention.start, case.mention.end) for case in result.cases]
         groupings.append({at: case.entity_id or str(at) for at, case in zip(places, result.cases, strict=True)})
     pairs = [(entity_id, groupings[1][at]) for at, entity_id in groupings[0].items()]
-    new = [pair for pair in pairs if any(each.startswith(NEW_PREFIX) for each in pair)]
+    new = [pair for pair in pairs if any(is_new(each) for each in pair)]
     return {
         name: percent(b_cubed([one for one, _ in own], [other for _, other in own]).f1)
         for name, own in (("B-cubed F1", pairs), ("on mentions given a new id", new))

@@ -21,7 +21,7 @@ from streamer.commands.corrections import Correct
 from streamer.curation.corrections import LARGEST, Correction
 from streamer.curation.queue import Doubt, Queue
 from streamer.curation.views import Views
-from streamer.records import NEW_PREFIX
+from streamer.records import is_new
 from streamer.scoring.strict import strictly_right
 from streamer.store.folder import Folder
 from streamer.store.inbox import Inbox
@@ -63,7 +63,7 @@ class Oracle:
         return question.no
 
     def _identity(self, entity_id: str, without: str = "") -> str | None:
-        return self._gold(entity_id, "key != ?", without) if entity_id.startswith(NEW_PREFIX) else entity_id
+        return self._gold(entity_id, "key != ?", without) if is_new(entity_id) else entity_id
 
     def _gold(self, entity_id: str, condition: str = "1", *parameters: str) -> str | None:
         gold = self.db.column(f"SELECT gold FROM mentions WHERE entity = ? AND {condition}", entity_id, *parameters)

@@ -101,7 +101,9 @@ def ingest(
 @contextmanager
 def _stoppable() -> Iterator[None]:
     """For a stop before the first batch, when there is no summary to show."""
+    from jobs.summary import STOPPED
+
     try:
         yield
     except KeyboardInterrupt:
-        print("Stopped. The same command resumes.")
+        print(STOPPED)

@@ -8,6 +8,7 @@ from streamer.batches import Batch, BatchReport
 from streamer.errors import InputError
 from streamer.records import BadRecord
 
+STOPPED = "Stopped. The same command resumes."
 _EXAMPLES = 3
 # Signs of a tagger that does not suit the text; docs/linking.md states them.
 _ENOUGH_WORDS = 150
@@ -54,7 +55,7 @@ class RunSummary:
             "set aside": f"{done.set_aside:,}",
             "rate": f"{done.documents / seconds if seconds else 0:,.1f} documents a second, for {seconds:,.1f} s",
         }
-        print("Stopped. The same command resumes." if self.stopped else "Done.")
+        print(STOPPED if self.stopped else "Done.")
         for name, value in lines.items():
             print(f"  {name:<10} {value}")
         print(f"Next:\n  streamer export mentions {flag} --output mentions.jsonl")

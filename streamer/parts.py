@@ -10,7 +10,7 @@ from pathlib import Path
 
 from streamer.cache import digest, sync
 from streamer.errors import InputError, StreamerError
-from streamer.records import NEW_PREFIX
+from streamer.records import is_new
 from streamer.store.database import Database
 from streamer.store.exports import Row, select_rows, table_of
 from streamer.store.folder import Folder, check_lasting
@@ -106,4 +106,4 @@ def _mark(database: Database, seq: int) -> str:
 
 def _as_first_decided(row: Row) -> Row:
     first = row["first_entity_id"]
-    return row | {"entity_id": first, "source": first and ("new" if first.startswith(NEW_PREFIX) else "kb")}
+    return row | {"entity_id": first, "source": first and ("new" if is_new(first) else "kb")}

@@ -142,7 +142,7 @@ class Entity(BaseModel):
     def _check_id_and_title(self) -> Self:
         if not self.id.strip():
             raise ValueError("the entity has no id; give it one")
-        if self.id.startswith(NEW_PREFIX):
+        if is_new(self.id):
             raise ValueError(
                 f"the id {self.id!r} starts with {NEW_PREFIX!r}, which marks new entities; give it another"
             )

@@ -12,7 +12,7 @@ from streamer.kb.entry import Entry
 from streamer.linking.chains import Evidence
 from streamer.newkb.index import MOST_SPELLINGS, commonest_chains
 from streamer.newkb.redecide import Redecider, SecondLook
-from streamer.records import NEW_PREFIX, Entity
+from streamer.records import Entity, is_new
 from streamer.store.database import as_list
 from streamer.store.ledger import HISTORY, Author, last_seq, resolve
 
@@ -31,7 +31,7 @@ class ChangeKb(Command):
         known = desk.newkb.overlay.is_current
         if strangers := [each for each in self.removed if not known(each)]:
             raise InputError(f"not in the background KB, so nothing was removed: {', '.join(strangers[:10])}")
-        for old in (old for entity in self.entities for old in entity.replaces if old.startswith(NEW_PREFIX)):
+        for old in (old for entity in self.entities for old in entity.replaces if is_new(old)):
             if resolve(desk.db, old) is None:
                 raise InputError(f"an entity replaces {old}, which this workspace has never issued")
         start = last_seq(desk.db)

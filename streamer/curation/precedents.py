@@ -15,7 +15,7 @@ import numpy as np
 from streamer.linking.chains import Chain, Decision, Evidence
 from streamer.linking.overlay import Overlay
 from streamer.names import kind_of, name_of
-from streamer.records import NEW_PREFIX
+from streamer.records import is_new
 from streamer.store.database import Database, as_list
 from streamer.vectors import Vectors, cosines
 
@@ -142,4 +142,4 @@ def _follow(decision: Decision, sense: _Sense, chain: Evidence, confidence: floa
     ranking = replace(decision.ranking, signals={**decision.ranking.signals, SIGNAL: correction})
     if sense.entity_id is None:
         return Decision("none", None, confidence, ranking)
-    return Decision("new" if sense.entity_id.startswith(NEW_PREFIX) else "kb", sense.entity_id, confidence, ranking)
+    return Decision("new" if is_new(sense.entity_id) else "kb", sense.entity_id, confidence, ranking)

@@ -11,8 +11,6 @@ from streamer.curation.views import Views, why
 from streamer.linking.analyser import Analyser
 from streamer.linking.decide import decide
 from streamer.linking.overlay import Overlay
-from streamer.models.network import Hardware, Model
-from streamer.models.tagger import Tagger
 from streamer.newkb.core import NewKb
 from streamer.records import Document
 from streamer.resources import Resources
@@ -74,7 +72,6 @@ class Previewer(_Follower):
 
     def __init__(self, folder: Folder) -> None:
         super().__init__(folder)
-        self._tagger = lru_cache(1)(lambda path: Tagger(Model.load(path, Hardware.here())))
         self._loaded = lru_cache(1)(self._load)
         self._commands = self._seq = 0
 
@@ -82,7 +79,7 @@ class Previewer(_Follower):
         with self._turn():
             setup = Setup.read(self._db)
             newkb, analyser = self._catch_up(setup)
-            tagger = self._tagger(self._resources.tagger_folder(setup)) if document.mentions is None else None
+            tagger = self._resources.tagger(setup) if document.mentions is None else None
             offer = newkb.offer(analyser.analyse([document], tagger))
             decisions = newkb.overrule(offer.chains, decide(offer, newkb.rules))
             mentions = [

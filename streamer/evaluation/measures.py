@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from streamer.evaluation.cases import Case, Comparison, Passage
-from streamer.records import NEW_PREFIX
+from streamer.records import is_new
 from streamer.scoring.calibration import expected_calibration_error, reliability
 from streamer.scoring.clusters import Score, b_cubed, ceaf_e, muc
 from streamer.scoring.strict import strictly_right
@@ -107,7 +107,7 @@ def percent(share: float | None) -> float | None:
 def _strict(comparison: Comparison, entity_ids: Sequence[str | None], right: Sequence[bool]) -> Figures:
     cases = comparison.cases
     judged = list(zip(cases, right, strict=True))
-    said_new = [(case, (each or "").startswith(NEW_PREFIX)) for case, each in zip(cases, entity_ids, strict=True)]
+    said_new = [(case, is_new(each)) for case, each in zip(cases, entity_ids, strict=True)]
     documents = Counter(gold for gold, _ in {(case.gold, case.document) for case in cases})
     placed = [(case.document / len(comparison.documents), each) for case, each in judged]
     spans = {(c.document, c.mention.start, c.mention.end) for c, each in zip(cases, entity_ids, strict=True) if each}

@@ -13,7 +13,7 @@ from streamer.linking.nil import predict_nil
 from streamer.linking.overlay import Overlay
 from streamer.newkb.core import NewKb
 from streamer.newkb.scratch import replay_batch, scratch_newkb
-from streamer.records import NEW_PREFIX
+from streamer.records import NEW_PREFIX, is_new
 from streamer.scoring.tally import StoredLabels
 from streamer.scoring.verdicts import Referee
 
@@ -90,7 +90,7 @@ class _Corrector:
 
 def _gold_decision(target: str | None, cluster: int | None, ranking: Ranking) -> Decision:
     if target:
-        return Decision("new" if target.startswith(NEW_PREFIX) else "kb", target, 1, ranking)
+        return Decision("new" if is_new(target) else "kb", target, 1, ranking)
     return Decision("none" if cluster is None else "nil", None, 1, ranking, cluster)
 
 

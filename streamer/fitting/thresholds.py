@@ -11,7 +11,7 @@ from streamer.linking.cluster import group_chains
 from streamer.linking.link import link
 from streamer.linking.linker import Doubles, Rules
 from streamer.linking.overlay import Overlay
-from streamer.records import NEW_PREFIX
+from streamer.records import NEW_PREFIX, is_new
 from streamer.scoring.strict import strictly_right
 
 LINK_GRID = np.arange(2, 26) / 40
@@ -54,7 +54,7 @@ class Trial:
         for at, ((entity_id, chance), own) in enumerate(zip(self._best, self._gold, strict=True)):
             gold += own
             predicted += [entity_id if chance >= link_threshold else f"{NEW_PREFIX}{clusters[at]}"] * len(own)
-        duplicated = sum(g in self._kb and p.startswith(NEW_PREFIX) for g, p in zip(gold, predicted, strict=True))
+        duplicated = sum(g in self._kb and is_new(p) for g, p in zip(gold, predicted, strict=True))
         return sum(strictly_right(gold, predicted, self._kb)) - duplicate_cost * duplicated
 
 

@@ -10,7 +10,7 @@ from streamer.linking.chains import Decision, Offer, Ranking, Scored
 from streamer.linking.linker import Doubles, Rules
 from streamer.linking.matching import MATCH
 from streamer.names import words_of
-from streamer.records import NEW_PREFIX
+from streamer.records import is_new
 from streamer.settings import Settings
 from streamer.vectors import cosines
 
@@ -31,8 +31,8 @@ def rank_by_cosine(offer: Offer, settings: Settings) -> list[Ranking]:
         ranked = [(entity_id, round(score, 5)) for entity_id, score, _ in best]
         rankings.append(
             Ranking(
-                [each for each in ranked if not each[0].startswith(NEW_PREFIX)],
-                [each for each in ranked if each[0].startswith(NEW_PREFIX)],
+                [each for each in ranked if not is_new(each[0])],
+                [each for each in ranked if is_new(each[0])],
                 _signals([score for _, score in ranked], chain.evidence.name, best[0][2]) if best else _NOTHING,
             )
         )
@@ -54,7 +54,7 @@ def predict_by_logistic(rankings: Sequence[Ranking], rules: Rules) -> list[Decis
     decisions = []
     for ranking, chance in zip(rankings, chances, strict=True):
         if (best := best_of_both(ranking)) and chance >= 0.5:
-            decisions.append(Decision("new" if best[0].startswith(NEW_PREFIX) else "kb", best[0], chance, ranking))
+            decisions.append(Decision("new" if is_new(best[0]) else "kb", best[0], chance, ranking))
         else:
             decisions.append(Decision("nil", None, round(1 - chance, 5), ranking))
     return decisions

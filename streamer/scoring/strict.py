@@ -8,7 +8,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
-from streamer.records import NEW_PREFIX
+from streamer.records import is_new
 
 Pair = tuple[Hashable, Hashable]
 
@@ -38,6 +38,6 @@ def best_pairing(weights: Mapping[Pair, float]) -> set[Pair]:
 def strictly_right(gold: Sequence[str], predicted: Sequence[str | None], kb: Container[str]) -> list[bool]:
     """For each mention. One outside the KB is right if its new id is the one paired with its gold entity."""
     pairs = list(zip(gold, predicted, strict=True))
-    both_new: Counter[Pair] = Counter((g, p) for g, p in pairs if g not in kb and p and p.startswith(NEW_PREFIX))
+    both_new: Counter[Pair] = Counter((g, p) for g, p in pairs if g not in kb and is_new(p))
     paired = best_pairing(both_new)
     return [g == p if g in kb else (g, p) in paired for g, p in pairs]

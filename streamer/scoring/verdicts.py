@@ -8,7 +8,7 @@ from functools import cache
 from typing import Literal, Protocol
 
 from streamer.linking.overlay import Overlay
-from streamer.records import NEW_PREFIX
+from streamer.records import is_new
 from streamer.store.database import Database
 
 # Link to the background KB, call it NIL, link to the NEW-KB: the paper's (a), (b) and (c).
@@ -74,7 +74,7 @@ class Referee:
         # Not from the stored reasons, which a later relink replaces.
         if entity_id is None:
             return "none"
-        if not entity_id.startswith(NEW_PREFIX):
+        if not is_new(entity_id):
             return "kb"
         return "new" if self._origin(entity_id)[0] < batch else "nil"
 
@@ -88,7 +88,7 @@ class Referee:
             return "inherited_duplicate"
         if expected == "kb":
             return "kb_as_nil" if outcome == "nil" else "wrong_new"
-        went_to = {each for each in self._earlier(gold, batch) if each and each.startswith(NEW_PREFIX)}
+        went_to = {each for each in self._earlier(gold, batch) if is_new(each)}
         lost = expected == "new" and all(self.stands_for(each, batch) != gold for each in went_to)
         if lost and (outcome == "nil" or entity_id in went_to):
             return "inherited_loss"
