@@ -1,0 +1,1 @@
+"""The teaching queue: chooses the stored passages from which a new type is best learnt."""
