@@ -1,38 +1,95 @@
-"""Teach the default tagger `product` from 500 Few-NERD sentences, and score what its old types lose.
+"""Teach the default tagger `product` from a few Few-NERD sentences, and score it and the old types.
 
-usage: python -m benchmarks.types_product OUTPUT_DIR [dev|test]     (reads $STREAMER_DATA)
+usage: python -m benchmarks.types_product OUTPUT_DIR [dev|test] [picked|queue|random]...     (reads $STREAMER_DATA)
+
+picked: the first 500 sentences of train that hold a product
+queue:  150 that the teaching queue chooses in train, given three example names, and answered from their gold
+random: 450 of train
+
+The stream is train's text. As in a workspace that has ingested it, its end serves as unlabelled text.
 """
 
+import json
 import os
+import random
 import sys
+from collections.abc import Sequence
+from itertools import accumulate, takewhile
 from pathlib import Path
 
-from benchmarks.types_pubmed import keep_only
+from benchmarks.types_pubmed import ENCODER, keep_only
+from streamer.learning.install import UNLABELLED_CHARACTERS
 from streamer.learning.learn import learn_types
-from streamer.learning.scoring import f1_by_type, gold_spans, micro_f1
+from streamer.learning.scoring import gold_spans, micro_f1
 from streamer.learning.tagger import TrainableTagger
+from streamer.models.embedder import Embedder
+from streamer.models.network import Hardware, Model
+from streamer.models.prepare import prepare
 from streamer.readers import read_labelled
+from streamer.records import Document
+from streamer.teaching.chunks import Offsets, Passage
+from streamer.teaching.picker import Picker
 
 TAGGER = "dslim/distilbert-NER"
 OLD_TYPES = {"PER": "person", "LOC": "location", "ORG": "organization"}
-TRAINING_SENTENCES = 500
-SCORED_SENTENCES = 800
+EXAMPLES = ("iPhone", "Boeing 747", "Ford Mustang")
+PICKED, QUEUED, RANDOM = 500, 150, 450
 
 
-def main(corpus: Path, output: Path, split: str = "test") -> None:
-    if not output.exists():
-        # The hard case, and the usual one: the sentences were picked for holding the new type.
-        train = [s for s in keep_only(read_labelled(corpus / "train.conll.gz"), "product") if s.mentions]
-        print(learn_types(TAGGER, train[:TRAINING_SENTENCES], output).verdict, flush=True)
-    scored = read_labelled(corpus / f"{split}.conll.gz")[:SCORED_SENTENCES]
-    old = set(OLD_TYPES.values())
-    for label, model in (("before", TAGGER), ("after", str(output))):
-        spans = TrainableTagger.load(model).find([sentence.text for sentence in scored])
-        found = [span._replace(type=OLD_TYPES.get(span.type, span.type)) for span in spans]
-        by_type = f1_by_type(gold_spans(scored, {*old, "product"}), [s for s in found if s.type != "MISC"])
-        together = micro_f1(gold_spans(scored, old), [span for span in found if span.type in old])
-        scores = ", ".join(f"{name} {score:.1f}" for name, score in by_type.items())
-        print(f"{label}: {scores}; old types together {together:.1f}", flush=True)
+def picked(train: Sequence[Document]) -> list[Document]:
+    return [sentence for sentence in train if sentence.mentions][:PICKED]
+
+
+def queued(train: Sequence[Document]) -> list[Document]:
+    picker = Picker(Embedder(Model.load(prepare(ENCODER, "encoder", "int8"), Hardware())))
+    picker.add([Passage(sentence.text) for sentence in train])
+    return answer(picker, train, EXAMPLES)
+
+
+def answer(picker: Picker, train: Sequence[Document], examples: Sequence[str]) -> list[Document]:
+    """Answer the picker's offers from the gold of `train`, and print how good its guesses were."""
+    answers: dict[int, list[Offsets]] = {}
+    guessed = right = 0
+    while len(answers) < QUEUED:
+        for offer in picker.offer(examples, answers):
+            answers[offer.passage] = [(own.start, own.end) for own in train[offer.passage].mentions or ()]
+            guessed, right = guessed + len(offer.spans), right + len({*offer.spans} & {*answers[offer.passage]})
+    holding, names = sum(map(bool, answers.values())), sum(map(len, answers.values()))
+    print(
+        f"{holding} of {len(answers)} passages hold {names} names; {right} of {guessed} guesses were exact", flush=True
+    )
+    return [train[index] for index in answers]
+
+
+def at_random(train: Sequence[Document]) -> list[Document]:
+    return random.Random(0).sample(train, RANDOM)
+
+
+def latest(stream: Sequence[Document], characters: int) -> list[str]:
+    texts = [sentence.text for sentence in reversed(stream)]
+    return texts[: len([*takewhile(lambda total: total < characters, accumulate(map(len, texts)))])]
+
+
+def score(model: str | Path, sentences: Sequence[Document]) -> dict[str, float]:
+    """Return the F1 of `product`, and of people, places and organisations together."""
+    spans = TrainableTagger.load(model).find([sentence.text for sentence in sentences])
+    found = [span._replace(type=OLD_TYPES.get(span.type, span.type)) for span in spans]
+    return {
+        name: round(micro_f1(gold_spans(sentences, types), [span for span in found if span.type in types]), 1)
+        for name, types in (("product", {"product"}), ("old types", set(OLD_TYPES.values())))
+    }
+
+
+def main(corpus: Path, output: Path, split: str = "test", *wanted: str) -> None:
+    choices = {"picked": picked, "queue": queued, "random": at_random}
+    train = keep_only(read_labelled(corpus / "train.conll.gz"), "product")
+    scored = read_labelled(corpus / f"{split}.conll.gz")
+    for name in wanted or choices:
+        if not (output / name).exists():
+            unlabelled = latest(train, UNLABELLED_CHARACTERS)
+            print(learn_types(TAGGER, choices[name](train), output / name, rehearsal=unlabelled).verdict, flush=True)
+        print(name, json.dumps(score(output / name, scored)), flush=True)
+    print("before", json.dumps(score(TAGGER, scored)))
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ class Tagger:
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self._decoder = Decoder(model.card.labels)
+        self._decoder = Decoder(model.card.labels, model.card.strict_types)
 
     def tag(self, texts: Sequence[str]) -> list[list[MentionSpan]]:
         """Return the mentions of each text, in order. A text may have any length."""

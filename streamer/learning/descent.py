@@ -9,19 +9,29 @@ import torch
 from streamer.errors import StreamerError
 from streamer.learning.checkpoints import Checkpoints
 from streamer.learning.layers import layer_stack
-from streamer.learning.methods import Training
+from streamer.learning.methods import NARROW, Training
 from streamer.learning.objectives import Objective
 from streamer.learning.tagger import TrainableTagger, half_precision
 from streamer.learning.windows import Window, batch_by_length, word_rows
 from streamer.progress import Progress
 
 
-def plan_batches(windows: Sequence[Window], training: Training) -> list[list[int]]:
-    """Return the batches of all epochs. They follow from the seed, so a checkpoint needs only a step number."""
+def plan_batches(windows: Sequence[Window], training: Training, chances: Sequence[float] = ()) -> list[list[int]]:
+    """Return the batches of all epochs. They follow from the seed, so a checkpoint needs only a step number.
+
+    `chances` has each window's chance of being in an epoch. Without it, every epoch has all.
+    """
     rng = random.Random(training.seed)
 
     def epoch() -> list[list[int]]:
-        return batch_by_length(windows, max_windows=training.batch_windows, max_tokens=training.batch_tokens, rng=rng)
+        drawn = [index for index in range(len(windows)) if not chances or rng.random() < chances[index]]
+        batches = batch_by_length(
+            [windows[index] for index in drawn],
+            max_windows=training.batch_windows,
+            max_tokens=training.batch_tokens,
+            rng=rng,
+        )
+        return [[drawn[place] for place in batch] for batch in batches]
 
     first = epoch()
     return first + [batch for _ in range(training.epochs_for(len(first)) - 1) for batch in epoch()]
@@ -36,16 +46,17 @@ def descend(
     *,
     lr_scale: float,
     later: Objective | None = None,
+    chances: Sequence[float] = (),
     checkpoints: Checkpoints | None,
     fingerprint: str,
     progress: Progress,
 ) -> None:
     """Train `tagger` in place, its encoder at `lr_scale` times the learning rate: 0 freezes it.
 
-    `later` takes the place of `objective` in the second half of the steps.
+    `later` takes the place of `objective` in the second half of the steps. `plan_batches` takes `chances`.
     On a CPU, a run resumed from `checkpoints` ends with the same weights as an unbroken one.
     """
-    encoder_rate = lr_scale * training.learning_rate * min(1.0, 384 / tagger.head.in_features)
+    encoder_rate = lr_scale * training.learning_rate * min(1.0, NARROW / tagger.head.in_features)
     tagger.network.requires_grad_(lr_scale > 0)
     if depth := windows[0].depth:
         tagger.network.requires_grad_(False)
@@ -59,7 +70,7 @@ def descend(
     # No weight decay: it would wear down the rows of old tags, which some methods promise not to touch.
     optimiser = torch.optim.AdamW([{"params": encoder}, {"params": head}], weight_decay=0.0, fused=True)
     scaler = torch.amp.GradScaler(enabled=half_precision(tagger.device) == torch.float16)
-    batches, rows = plan_batches(windows, training), word_rows(windows)
+    batches, rows = plan_batches(windows, training, chances), word_rows(windows)
     start = checkpoints.restore(fingerprint, tagger, optimiser) if checkpoints else 0
 
     tagger.train(lr_scale > 0 and not depth)  # a few layers hardly overfit, and dropout is slow on a CPU

@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -30,6 +30,7 @@ from streamer.workspace.client import send
 from streamer.workspace.commands.taggers import InstallTagger
 from streamer.workspace.loader import Loader
 
+UNLABELLED_CHARACTERS = 300_000  # of stored text, or as many as the labelled text has
 _REHEARSED_CHARACTERS = 2_000  # of one stored document
 _LAST_DOCUMENT = "last-document"  # a file among the checkpoints, with the key up to which stored text is read
 
@@ -44,7 +45,7 @@ class TrainingJob:
     rehearsal: Sequence[str]
     checkpoints: Path
     method: Method = DEFAULT
-    training: Training = field(default_factory=Training)
+    training: Training | None = None
     device: Device = "auto"
 
     def run(self, model: Path, output: Path, progress: Progress, teacher: Teacher | None = None) -> LearningReport:
@@ -77,7 +78,7 @@ def train_and_install(
     So the same `--model` can be given for every task.
     """
     with sole_learner(folder) as database:
-        characters = sum(len(document.text) for document in train)
+        characters = max(UNLABELLED_CHARACTERS, sum(len(document.text) for document in train))
         rehearsal = latest_texts(folder, database, characters, longest=_REHEARSED_CHARACTERS)
         job_for = partial(TrainingJob, train=train, dev=dev, rehearsal=rehearsal, checkpoints=folder.checkpoints)
         return make_version(folder, database, job_for, trainer, progress, model=model)

@@ -3,12 +3,15 @@
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 from typing import Literal, TypeVar
 
 from streamer.errors import InputError
 from streamer.files.drafts import drafted
 from streamer.learning.checkpoints import Checkpoints
+from streamer.learning.judge import Judge
+from streamer.learning.layers import layer_stack
 from streamer.learning.methods import DEFAULT, Method, Training
 from streamer.learning.prototypes import load_prototypes, save_prototypes
 from streamer.learning.slicing import count_types
@@ -21,8 +24,10 @@ from streamer.progress import Progress, silent
 from streamer.records import Document
 from streamer.settings import Device
 
-_HOLD_OUT_ONE_IN = 10
+_HOLD_OUT_ONE_IN, _UNLABELLED_ONE_IN = 10, 5
 _FEWEST_TO_HOLD_OUT = 50
+_SHOWN_CHARACTERS = 40_000  # of the training text, from which the judge learns what the taught types overrule
+_SHORTEST_CUT = 20  # characters; a shorter labelled text, such as a bare name, is not looked for in other text
 
 Item = TypeVar("Item")
 
@@ -55,34 +60,36 @@ def learn_types(
     """Teach `model` (a bare encoder or a BIO token classifier) the types in `train`, and write `output`.
 
     `train` must mark every mention of its types, new or known, and need mark no other. `rehearsal` is
-    unlabelled text on which the old types are to stay as they are. `teacher`, if given, holds `model`.
+    unlabelled text of the stream: it shows how rare the taught types are, and on it the old types are to stay as
+    they are. `teacher`, if given, holds `model`.
     `output` appears whole or not at all, whatever the verdict. After a kill, the same call resumes.
     """
     taught = tuple(sorted(count_types(train)))
     if not taught:
         raise InputError("the training documents have no mention with a type, so there is nothing to learn")
     _prepare(output)
-    training = training or Training()
     checkpoints = checkpoints or Checkpoints(output.with_name(f"{output.name}.checkpoint"))
     tagger = TrainableTagger.load(model, best_device(device))
+    if training is None:
+        shape = tagger.head.in_features, len(layer_stack(tagger.network))
+        training = Training.for_encoder(*shape) if tagger.tags.types else Training()
     old_types, prototypes = tagger.tags.types, load_prototypes(Path(model))
     if any(p.tag >= len(tagger.tags) or len(p.mean) != tagger.head.in_features for p in prototypes):
         raise InputError(f"the prototypes in {model} belong to another model")
 
     rng = random.Random(training.seed)
+    unlabelled = _without_labelled(rehearsal, [*train, *dev]) if old_types else []
     scored_on: Literal["dev", "held out", "train"] = "dev"
     if not dev:
-        kept, dev = _hold_out(train, rng)
+        kept, dev = _hold_out(train, _HOLD_OUT_ONE_IN, rng)
         if dev and set(count_types(kept)) == set(count_types(dev)):
             train, scored_on = kept, "held out"
         else:
             dev, scored_on = train, "train"
-    unlabelled = [Document(id=str(index), text=text) for index, text in enumerate(rehearsal) if old_types]
-    rehearsed, unrehearsed = _hold_out(unlabelled, rng)
+    rehearsed, unrehearsed = _hold_out(unlabelled, _UNLABELLED_ONE_IN, rng)
     documents, scored = [*train, *rehearsed], [*dev, *unrehearsed]
 
-    texts = [document.text for document in scored]
-    before = tagger.find(texts, progress, "scoring the old tagger") if old_types else []
+    judge = Judge(tagger, scored, _sample(train) if unrehearsed else [], taught, progress) if old_types else None
     windows = tagger.cutter().cut_and_join([document.text for document in documents], rng)
     prototypes = train_task(
         tagger,
@@ -94,8 +101,11 @@ def learn_types(
         checkpoints=checkpoints,
         progress=progress,
     )
-    after = tagger.find(texts, progress, "scoring the new tagger")
-    verdict = compare_taggers(scored, before, after, old_types=old_types, taught=taught, margins=Margins())
+    after = tagger.find([document.text for document in scored], progress, "scoring the new tagger")
+    before, chance = (judge.spans_to_keep(after), judge.chance) if judge else ([], lambda span: 0.0)
+    verdict = compare_taggers(
+        scored, before, after, old_types=old_types, taught=taught, chance=chance, margins=Margins()
+    )
     guessed = set(getattr(tagger.network.config, GUESSED_TYPES, ()))
     setattr(
         tagger.network.config, GUESSED_TYPES, sorted(guessed | {*taught} if method.distant else guessed - {*taught})
@@ -116,7 +126,21 @@ def _prepare(output: Path) -> None:
         raise InputError(f"cannot write {output}: {error.strerror}") from error
 
 
-def _hold_out(items: Sequence[Item], rng: random.Random) -> tuple[list[Item], list[Item]]:
-    count = len(items) // _HOLD_OUT_ONE_IN if len(items) >= _FEWEST_TO_HOLD_OUT else 0
+def _without_labelled(texts: Sequence[str], labelled: Sequence[Document]) -> list[Document]:
+    """Make documents of `texts`, less the parts that are labelled. As unlabelled text, those would gainsay their labels."""
+    known = [document.text for document in labelled if document.mentions is not None]
+    everything, documents = "\n".join(known), []
+    for text in (text for text in texts if text not in everything):
+        rest = reduce(lambda left, own: left.replace(own, "\n\n") if len(own) >= _SHORTEST_CUT else left, known, text)
+        documents.append(Document(id=str(len(documents)), text=rest))
+    return documents
+
+
+def _sample(documents: Sequence[Document]) -> Sequence[Document]:
+    return documents[:: 1 + sum(len(document.text) for document in documents) // _SHOWN_CHARACTERS]
+
+
+def _hold_out(items: Sequence[Item], one_in: int, rng: random.Random) -> tuple[list[Item], list[Item]]:
+    count = len(items) // one_in if len(items) >= _FEWEST_TO_HOLD_OUT else 0
     held = set(rng.sample(range(len(items)), count))
     return [item for index, item in enumerate(items) if index not in held], [items[index] for index in sorted(held)]

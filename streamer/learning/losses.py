@@ -49,9 +49,9 @@ def prototype_loss(head: nn.Linear, prototypes: Tensor, tags: Tensor) -> Tensor:
 def partial_cross_entropy(logits: Tensor, targets: Tensor, pooled: Tensor) -> Tensor:
     """Compute the cross-entropy against `targets` (words, tags), in which O stands for any of the `pooled` tags.
 
-    A word of unlabelled text that the teacher calls O may well be of the new type. `pooled` (words, tags)
-    marks, for each word, O and the tags that cannot be told from it; their targets, O's apart, are zero.
+    A word of unlabelled text that the teacher calls O may well be of the new type. `pooled` (words, tags) says, for
+    each word, how far each tag's probability counts for O: from 0, not at all, to 1 if it cannot be told from O.
     """
     student = logits.log_softmax(1)
-    outside = student.masked_fill(~pooled, -torch.inf).logsumexp(1)
+    outside = (student + pooled.log()).logsumexp(1)
     return -targets[:, 0] * outside - (targets[:, 1:] * student[:, 1:]).sum(1)

@@ -5,6 +5,8 @@ from typing import Literal
 
 from streamer.errors import InputError
 
+NARROW = 384  # hidden units
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Method:
@@ -34,7 +36,7 @@ class Method:
 FINETUNE = Method(kind="finetune")
 IS3 = Method(kind="is3")
 EXTENDNER = replace(IS3, delta=1.0, prototype_weight=0.0)
-DEFAULT = Method(kind="refit", lr_scale=0.25)
+DEFAULT = Method(kind="refit")
 DISTANT = Method(kind="refit", lr_scale=1.0, distant=True)
 
 METHODS = {
@@ -56,7 +58,7 @@ class Training:
     """The optimiser's settings. It is AdamW, which warms up for a tenth of the steps and then decays linearly."""
 
     epochs: int | None = None  # None: 3, or up to 8 where that gives too few steps
-    learning_rate: float = 2e-4  # for 384 hidden units; a wider encoder gets less, in proportion
+    learning_rate: float = 2e-4  # for a NARROW encoder; a wider one gets less, in proportion
     head_learning_rate: float = 3e-3
     batch_windows: int = 8
     batch_tokens: int = 512
@@ -68,6 +70,11 @@ class Training:
             value = getattr(self, name)
             if value is not None and not value > 0:
                 raise InputError(f"{name} must be above 0, got {value}")
+
+    @classmethod
+    def for_encoder(cls, hidden: int, layers: int) -> "Training":
+        """Return `learn`'s settings for a trained tagger. Of a wide encoder only the upper half is trained, at twice the rate."""
+        return cls(top_layers=layers // 2, learning_rate=4e-4) if hidden > NARROW and layers > 1 else cls()
 
     def frozen_layers(self, layers: int) -> int:
         return max(0, layers - (self.top_layers or layers))

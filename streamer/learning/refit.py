@@ -20,8 +20,8 @@ _TEACHER_TEMPERATURE = 0.5
 _SURE, _DOUBTED = 0.85, 0.6  # probabilities of a name, in self-training
 _SAMPLES = 200
 _OUTSIDE_SAMPLES = 1000
-_PENALTY = 1e-3
-_ITERATIONS = 30
+_PENALTY = 3e-4
+_ITERATIONS = 50
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,23 +51,34 @@ class Targets:
         logits[:, own] = -torch.inf
         shares = logits.softmax(1)
         shares[gold > OUTSIDE] = functional.one_hot(gold[gold > OUTSIDE], tags).float()
-        pooled = torch.zeros_like(shares, dtype=torch.bool)
-        pooled[:, OUTSIDE] = True
-        pooled[:, own] = unlabelled[:, None]
+        pooled = torch.zeros_like(shares)
+        pooled[:, OUTSIDE] = 1.0
+        pooled[:, own] = unlabelled[:, None].float()
         return cls(shares, pooled)
+
+    def leaking(self, leak: float, labelled: Sequence[int], doubted: Tensor) -> "Targets":
+        """Let the `labelled` tags count for O only `leak` times, and likewise for the old tags of `doubted` words.
+
+        An unlabelled word then speaks against the task's types, but so mildly that one of them can pass for it.
+        """
+        shares, pooled = self.shares.clone(), self.pooled.clone()
+        pooled[doubted] = shares[doubted] / shares[doubted].amax(1, keepdim=True)
+        pooled[:, list(labelled)] = leak * self.pooled[:, list(labelled)]
+        shares[doubted] = functional.one_hot(torch.tensor(OUTSIDE), shares.shape[1]).float()
+        return Targets(shares, pooled)
 
     def self_labelled(self, logits: Tensor) -> "Targets":
         """Decide the unlabelled words by the student's `logits`: its tag where it is sure of a name, and O where not.
 
         Words in between stay unlabelled.
         """
-        candidates = self.pooled.clone()
+        candidates = self.pooled > 0
         candidates[:, OUTSIDE] = False
         odds = logits.softmax(1) * candidates
         named, unlabelled = odds.sum(1), candidates.any(1)
         sure, shares, pooled = unlabelled & (named >= _SURE), self.shares.clone(), self.pooled.clone()
         shares[sure] = functional.one_hot(odds[sure].argmax(1), shares.shape[1]).float()
-        pooled[sure | (named < _DOUBTED), 1:] = False
+        pooled[sure | (named < _DOUBTED), 1:] = 0.0
         return Targets(shares, pooled)
 
 
@@ -122,6 +133,6 @@ def _draw(prototype: Prototype, tags: int, generator: torch.Generator) -> tuple[
     count = _OUTSIDE_SAMPLES if prototype.tag == OUTSIDE else _SAMPLES
     shares = torch.zeros(count, tags)
     shares[:, prototype.tag] = prototype.words / count
-    pooled = torch.ones(count, tags, dtype=torch.bool)
-    pooled[:, list(prototype.labelled)] = False
+    pooled = torch.ones(count, tags)
+    pooled[:, list(prototype.labelled)] = 0.0
     return prototype.sample(count, generator), shares, pooled

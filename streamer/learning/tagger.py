@@ -18,6 +18,7 @@ from streamer.errors import InputError
 from streamer.learning.layers import layer_stack, starting_at
 from streamer.learning.tags import CorpusSpan, TagSet
 from streamer.learning.windows import Window, WindowCutter, reading_batches, word_rows
+from streamer.models.card import STRICT_TYPES
 from streamer.models.devices import uses_gpu
 from streamer.models.labels import standard_labels
 from streamer.models.quiet import quiet_transformers
@@ -60,6 +61,8 @@ class TrainableTagger(nn.Module):
             raise InputError(f"the files of {model} lack {len(missing)} of its weights, such as {missing[0]}")
         if any(name.endswith("ForTokenClassification") for name in network.config.architectures or ()):
             head, tags = _ordered_head(network.classifier, network.config.id2label, model)
+            strict = getattr(network.config, STRICT_TYPES, ())
+            tags = TagSet(tags.types, tuple(name for name in tags.types if name in strict))
         else:
             head, tags = _zero_head(network.classifier.in_features, 1), TagSet()
         network.classifier = nn.Identity()
@@ -75,10 +78,10 @@ class TrainableTagger(nn.Module):
         positions = getattr(self.network.config, "max_position_embeddings", 514) - 2
         return WindowCutter(tokenizer, max_tokens=min(self.tokenizer.model_max_length, positions), spaced=spaced)
 
-    def add_types(self, types: Iterable[str], *, seed: int) -> None:
+    def add_types(self, types: Iterable[str], *, seed: int, strict: bool = True) -> None:
         """Give the head rows for those of `types` that it lacks. They start improbable, so old answers stand."""
         old, known = self.head, len(self.tags)
-        self.tags = self.tags.extended(types)
+        self.tags = self.tags.extended(types, strict=strict)
         head = _zero_head(old.in_features, len(self.tags))
         bound = 0.3 * old.in_features**-0.5
         with torch.no_grad():
@@ -134,6 +137,7 @@ class TrainableTagger(nn.Module):
         config = self.network.config
         config.id2label = dict(enumerate(self.tags.names))
         config.label2id = {name: index for index, name in config.id2label.items()}
+        setattr(config, STRICT_TYPES, list(self.tags.strict))
         self.network.classifier = self.head
         try:
             with quiet_transformers():

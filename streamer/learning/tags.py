@@ -33,6 +33,7 @@ class TagSet:
     """A tagger's tags: O, then B- and I- for each type in the order of learning, so old tags keep their index."""
 
     types: tuple[str, ...] = ()
+    strict: tuple[str, ...] = ()  # the types that were learnt from whole mentions, which always open with B-
 
     def __len__(self) -> int:
         return 1 + 2 * len(self.types)
@@ -41,8 +42,9 @@ class TagSet:
     def names(self) -> list[str]:
         return ["O", *(f"{prefix}-{name}" for name in self.types for prefix in "BI")]
 
-    def extended(self, types: Iterable[str]) -> "TagSet":
-        return TagSet(tuple(dict.fromkeys([*self.types, *types])))
+    def extended(self, types: Iterable[str], *, strict: bool = False) -> "TagSet":
+        added = tuple(name for name in dict.fromkeys(types) if name not in self.types)
+        return TagSet(self.types + added, self.strict + (added if strict else ()))
 
     def begin(self, name: str) -> int:
         """Return the index of the type's B- tag; its I- tag is the next."""
@@ -53,7 +55,7 @@ class TagSet:
 
     def decode(self, texts: Sequence[str], words: NDArray[np.int64], logits: Floats) -> list[CorpusSpan]:
         """Find the mentions as ingestion does, from `words` (document, start, end) and their `logits` (words, tags)."""
-        decoder, spans = Decoder(self.names), []
+        decoder, spans = Decoder(self.names, self.strict), []
         for document, group in groupby(enumerate(words.tolist()), key=lambda row: row[1][0]):
             own = [Word(start, end, row) for row, (_, start, end) in group]
             found = decoder.decode(texts[document], own, logits[[word.token for word in own]])

@@ -16,6 +16,7 @@ from streamer.learning.descent import descend
 from streamer.learning.layers import layer_stack
 from streamer.learning.methods import Method, Training
 from streamer.learning.prototypes import Prototype, follow_drift, summarise
+from streamer.learning.rarity import chances_in_epoch, estimate_rarity
 from streamer.learning.refit import Targets, probability_of_taught, refit_head
 from streamer.learning.tagger import TrainableTagger
 from streamer.learning.tags import OUTSIDE, UNLABELLED
@@ -58,7 +59,7 @@ def train_task(
         raise InputError(f"there is no text to learn {', '.join(task.types)} from")
     known = len(tagger.tags)
     teacher = teacher or LocalTeacher(tagger)
-    tagger.add_types(task.types, seed=training.seed + known)
+    tagger.add_types(task.types, seed=training.seed + known, strict=not method.distant)
     labelled = tagger.tags.indices(task.types)
     gold = torch.from_numpy(tag_words(task.windows, task.documents, tagger.tags, task.types))
     fingerprint = _fingerprint(tagger, task.windows, gold, method, training) if checkpoints else ""
@@ -73,6 +74,7 @@ def train_task(
         if method.distant:
             gold = objectives.keep_known_mentions(gold, logits, labelled)
     targets = Targets.from_task(gold, logits, labelled, len(tagger.tags))
+    chances: list[float] = []
     if before is not None and logits is not None and method.needs_prototypes:
         trusted = torch.ones_like(gold, dtype=torch.bool)
         if method.kind == "refit" and (gold == UNLABELLED).any():
@@ -80,7 +82,13 @@ def train_task(
             own = _predicted_prototypes(prototypes, before[seen], logits[seen], gold[seen], labelled)
             taught = probability_of_taught(tagger.head, before, targets, seen, [*prototypes, *own], labelled)
             trusted = ~_mistaken(task, gold, logits.argmax(1), taught)
-            targets.shares[~trusted] = 0
+            if method.distant:
+                targets.shares[~trusted] = 0
+            else:
+                documents = np.concatenate([window.words[:, 0] for window in task.windows])
+                rarity = estimate_rarity(before.numpy(), gold.numpy(), documents)
+                targets = targets.leaking(rarity.leak, labelled, doubted=~trusted)
+                chances = chances_in_epoch(task.windows, gold.numpy(), rarity.likeness)
         predicted = _predicted_prototypes(prototypes, before[trusted], logits[trusted], gold[trusted], labelled)
         prototypes = [*prototypes, *predicted]
 
@@ -95,6 +103,7 @@ def train_task(
         training,
         lr_scale=0.0 if method.kind == "ice" else method.lr_scale if known > 1 else 1.0,
         later=objectives.SelfTraining(targets) if method.distant else None,
+        chances=chances,
         checkpoints=checkpoints,
         fingerprint=fingerprint,
         progress=progress,

@@ -1,14 +1,15 @@
 """Compares a tagger before and after a task, and decides whether it forgot too much."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from streamer.learning.judge import is_overruled
 from streamer.learning.scoring import gold_spans, micro_f1
 from streamer.learning.slicing import count_types
 from streamer.learning.tags import CorpusSpan
-from streamer.records import Document, Mention
+from streamer.records import Document
 
 Measure = Literal["f1", "agreement"]
 
@@ -18,14 +19,11 @@ _ENOUGH_MENTIONS = 30
 
 @dataclass(frozen=True, slots=True)
 class Margins:
-    """The points that old types may lose.
-
-    Agreement has the wider margin: two equally good taggers differ on the mentions that both find hard, and on
-    Few-NERD one that agreed at 74 was the better by the gold labels.
-    """
+    """The points of F1 that old types may lose: by labels, or else by the estimate, together and each alone."""
 
     f1: float = 5.0
-    agreement: float = 30.0
+    estimated: float = 3.5  # midway between a loss that must pass, 2, and one that must not, 5
+    estimated_alone: float = 15.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +36,7 @@ class TypeScore:
     mentions: int
     before: float
     after: float
+    estimated_loss: float | None = None  # in points of F1, where there are no labels to tell
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +45,7 @@ class Verdict:
 
     scores: tuple[TypeScore, ...]
     forgotten: tuple[str, ...]
+    estimated_loss: float | None = None  # of the old types without labels, together
 
     @property
     def promotable(self) -> bool:
@@ -59,43 +59,54 @@ def compare_taggers(
     *,
     old_types: Sequence[str],
     taught: Collection[str],
+    chance: Callable[[CorpusSpan], float],
     margins: Margins,
 ) -> Verdict:
-    """Compare two taggers' spans. The margins apply to the old types together, and to each frequent one alone."""
+    """Compare two taggers' spans. The margins apply to the old types together, and to each frequent one alone.
+
+    `chance` gives the probability that a span of an old type is right, for the types that `documents` do not label.
+    """
     labelled = count_types(documents)
     gold = gold_spans(documents, labelled)
-    # Where the new labels overrule the old tagger, as with a ship that it called a person, a change is no loss.
-    # Nor is it on a mention without a type, which may be of any.
-    taken: dict[int, list[Mention]] = {}
-    for index, document in enumerate(documents):
-        taken[index] = [mention for mention in document.mentions or () if mention.type in (None, *taught)]
 
     def counts(span: CorpusSpan) -> bool:
         if span.type in labelled:
             return documents[span.document].mentions is not None
-        return not any(span.start < other.end and other.start < span.end for other in taken[span.document])
+        # Where the new labels overrule the old tagger, as with a ship that it called a person, a change is no loss.
+        # Nor is it on a mention without a type, which may be of any.
+        return not is_overruled(span, documents[span.document], (None, *taught))
 
     before, after = list(filter(counts, before)), list(filter(counts, after))
     reference = [*gold, *(span for span in before if span.type not in labelled)]
     found = Counter(span.type for span in [*reference, *after])
 
-    def score(name: str, types: Collection[str]) -> TypeScore:
+    def score(types: Sequence[str]) -> TypeScore:
         expected, old, new = ([s for s in spans if s.type in types] for spans in (reference, before, after))
-        is_new = not any(kind in old_types for kind in types)
+        name, is_new = ", ".join(types), not any(kind in old_types for kind in types)
         if any(kind in labelled for kind in types):
             return TypeScore(name, is_new, "f1", len(expected), micro_f1(expected, old), micro_f1(expected, new))
-        return TypeScore(name, is_new, "agreement", len(expected), 100.0, micro_f1(expected, new))
+        loss = _expected_f1(old, len(old), chance) - _expected_f1(new, len(old), chance) if old else None
+        return TypeScore(name, is_new, "agreement", len(expected), 100.0, micro_f1(expected, new), loss)
 
     old = [name for name in old_types if found[name]]
     new = [name for name in taught if name in labelled and name not in old_types]
-    scores = [score(name, [name]) for name in [*old, *new]]
-    checked = [row for row in scores if not row.is_new and row.mentions >= _ENOUGH_MENTIONS]
-    for group in ([name for name in old if name in labelled], [name for name in old if name not in labelled]):
-        if (pooled := score(", ".join(group), group)).mentions and pooled not in checked:
-            checked.append(pooled)
-    forgotten = [
-        f"{row.type}: {row.measure} fell from {row.before:.1f} to {row.after:.1f}, over {margin:g} points"
-        for row in checked
-        if row.before - row.after > (margin := getattr(margins, row.measure))
-    ]
-    return Verdict(tuple(scores), tuple(forgotten))
+    scores = [score([name]) for name in [*old, *new]]
+    checked = {row: margins.estimated_alone for row in scores if not row.is_new and row.mentions >= _ENOUGH_MENTIONS}
+    with_labels, without = (score([name for name in old if (name in labelled) == has]) for has in (True, False))
+    checked |= {row: margins.estimated for row in (with_labels, without) if row.mentions}
+    forgotten = (_past_margin(row, margins.f1, estimated) for row, estimated in checked.items())
+    return Verdict(tuple(scores), tuple(filter(None, forgotten)), without.estimated_loss)
+
+
+def _expected_f1(spans: Sequence[CorpusSpan], mentions: int, chance: Callable[[CorpusSpan], float]) -> float:
+    """Return the F1 to be expected of `spans`, in a text that has so many `mentions`."""
+    return 200 * sum(map(chance, spans)) / (len(spans) + mentions)
+
+
+def _past_margin(row: TypeScore, by_labels: float, estimated: float) -> str | None:
+    fell = f"{row.type}: {row.measure} fell from {row.before:.1f} to {row.after:.1f}"
+    if row.estimated_loss is None:
+        return f"{fell}, over {by_labels:g} points" if row.before - row.after > by_labels else None
+    if row.estimated_loss > estimated:
+        return f"{fell}, which costs an estimated {row.estimated_loss:.1f} points of F1, over {estimated:g}"
+    return None

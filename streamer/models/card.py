@@ -19,7 +19,7 @@ WEIGHTS = "weights"
 # In a folder that transformers saved. The first kind of weights that is present is used.
 SMALL_FILES = ["*.json", "*.txt", "*.model"]
 WEIGHT_FILES = ("model*.safetensors", "pytorch_model*.bin")
-GUESSED_TYPES = "guessed_types"  # a key of config.json
+GUESSED_TYPES, STRICT_TYPES = "guessed_types", "strict_types"  # keys of config.json
 MODULE_FOLDERS = "[0-9]*_*"  # of sentence-transformers, such as 1_Pooling and 2_Dense
 
 
@@ -32,6 +32,7 @@ class Card(BaseModel):
     dimension: int
     labels: list[str]
     guessed_types: list[str] = []  # those that it learnt from automatic labels
+    strict_types: list[str] = []  # those whose mentions always open with B-
     pad_id: int
     recipe: Recipe = Recipe()
     first_token_pooling: bool = False  # all that a card of release 0.1, which may share the cache, says of the recipe

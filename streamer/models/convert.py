@@ -11,7 +11,18 @@ from tokenizers import Tokenizer, normalizers
 
 from streamer.errors import InputError, StreamerError
 from streamer.files.cache import link_or_copy
-from streamer.models.card import CARD, GRAPH, GUESSED_TYPES, TOKENIZER, WEIGHTS, Card, Role, Runtime, model_files
+from streamer.models.card import (
+    CARD,
+    GRAPH,
+    GUESSED_TYPES,
+    STRICT_TYPES,
+    TOKENIZER,
+    WEIGHTS,
+    Card,
+    Role,
+    Runtime,
+    model_files,
+)
 from streamer.models.head import Head
 from streamer.models.labels import standard_labels
 from streamer.models.loading import load_transformer
@@ -72,6 +83,7 @@ def _load(source: Path, role: Role, recipe: Recipe) -> tuple[Head, Tokenizer]:
         dimension=config.hidden_size,
         labels=standard_labels(labels) if role == "tagger" else [],
         guessed_types=getattr(config, GUESSED_TYPES, []),
+        strict_types=[kind for kind in getattr(config, STRICT_TYPES, []) if {f"B-{kind}", f"I-{kind}"} <= {*labels}],
         pad_id=wrapper.pad_token_id or 0,
         recipe=recipe,
         first_token_pooling=recipe.pooling == ("cls",),

@@ -36,10 +36,12 @@ def spans(name, starts):
     return [CorpusSpan(0, start, start + 1, name) for start in starts]
 
 
-def verdict(gold, before, after):
+def verdict(gold, before, after, chance=lambda span: 1.0):
     mentions = tuple(Mention(start=span.start, end=span.end, type=span.type) for span in gold)
     document = Document(id="d", text="x" * 1000, mentions=mentions)
-    return compare_taggers([document], before, after, old_types=["a", "b"], taught=["c"], margins=Margins())
+    return compare_taggers(
+        [document], before, after, old_types=["a", "b"], taught=["c"], chance=chance, margins=Margins()
+    )
 
 
 def test_correcting_the_teacher_on_the_new_type_is_not_forgetting():
