@@ -9,6 +9,7 @@ import typer
 from jobs.commands.options import JsonOption, WorkspaceOption
 from jobs.tables import table
 from jobs.terminal import counted, note, typed
+from streamer.errors import InputError
 
 if TYPE_CHECKING:
     from streamer.store.database import Database
@@ -125,6 +126,27 @@ def mark(
 
 
 @correct.command()
+def answer(
+    doc_id: Annotated[str, typer.Argument(metavar="DOC_ID", show_default=False)],
+    start: Annotated[int, typer.Argument(metavar="START", help="Of the passage, in code points, from 0.")],
+    end: Annotated[int, typer.Argument(metavar="END", help="Exclusive.")],
+    workspace: WorkspaceOption,
+    kind: Annotated[str, typer.Option("--type", metavar="TYPE", help="The type that is being taught.")],
+    span: Annotated[
+        list[str] | None, typer.Option(metavar="START:END", help="A mention, by its place in the document; repeatable.")
+    ] = None,
+    by: By = None,
+    seen: Seen = None,
+) -> None:
+    """Give all the mentions of a type in a passage that `streamer teach` offers. Without --span, it has none."""
+    spans = [given.split(":") for given in span or ()]
+    for edges in spans:
+        if len(edges) != 2 or not all(edge.isdecimal() for edge in edges):
+            raise InputError(f"--span takes START:END, such as 10:17, and not {':'.join(edges)!r}")
+    _correct(workspace, "answer", by, seen, doc_id=doc_id, start=start, end=end, type=kind, spans=spans)
+
+
+@correct.command()
 def undo(
     correction: Annotated[int, typer.Argument(help="Its number, as `list` shows it.")],
     workspace: WorkspaceOption,
@@ -191,6 +213,7 @@ def _correct(workspace: Path, kind: str, by: str | None, seen: int | None, **fie
 
 def _describe(row: dict[str, Any], database: "Database") -> str:
     from streamer.store.ledger import title_of
+    from streamer.store.lessons import describe_answer
     from streamer.store.marks import describe_mark
 
     def named(entity_id: str | None) -> str:
@@ -200,6 +223,11 @@ def _describe(row: dict[str, Any], database: "Database") -> str:
     def worded(text: str, kind: str | None) -> str:
         return f"{text!r} as {kind}" if kind else repr(text)
 
+    if row["kind"] == "answer":
+        if not (own := describe_answer(database, row["id"])):
+            return "answer on a passage that its document no longer has"
+        names = ", ".join(repr(own["text"][left - own["start"] : right - own["start"]]) for left, right in own["spans"])
+        return f"answer {own['type']} in {own['doc_id']!r} {own['start']}..{own['end']}: {names or 'none'}"
     if span := describe_mark(database, row["id"]):
         replaced = ", ".join(worded(*old) for old in span["replaced"])
         place = f"{worded(span['text'], span['type'])} in {span['doc_id']!r}"

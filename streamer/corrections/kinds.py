@@ -1,11 +1,12 @@
 """The corrections that a person can make. Their fields are the bodies of `POST /api/corrections`."""
 
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Annotated, Any, Literal
 from unicodedata import category
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
+from streamer.corrections.answers import answer
 from streamer.corrections.candidates import alternatives, are_apart
 from streamer.corrections.marks import in_the_way, mark, trimmed
 from streamer.corrections.session import CorrectionSession
@@ -13,12 +14,14 @@ from streamer.corrections.undo import undo
 from streamer.errors import InputError
 from streamer.records import NEW_PREFIX, Text, is_new
 from streamer.store.database import AMONG, as_list
+from streamer.store.lessons import mentions_within
 
 LARGEST = 2**63 - 1  # that SQLite holds
 MAX_TITLE = 300
 Number = Annotated[int, Field(ge=1, le=LARGEST)]
 Count = Annotated[int, Field(ge=0, le=LARGEST)]
 _MAX_MARKED = 300  # characters; a selection that slipped would replace a page of mentions
+_MAX_PASSAGE = 2_000
 _MAX_TYPE = 60
 _MOST_AFTER_NO = 0.98  # low enough to keep a mention in the review queue
 _SAMPLE = 50
@@ -28,6 +31,9 @@ def _tidy_type(name: str) -> str:
     if not (name := " ".join(name.split())) or len(name) > _MAX_TYPE or any(category(char) == "Cc" for char in name):
         raise ValueError(f"a type has 1 to {_MAX_TYPE} printable characters")
     return name
+
+
+TypeName = Annotated[Text, AfterValidator(_tidy_type)]
 
 
 class _Correction(BaseModel):
@@ -208,7 +214,7 @@ class Mark(_Correction):
     doc_id: Text
     start: Count = Field(description="In code points.")
     end: Count = Field(description="Exclusive.")
-    type: Annotated[Text, AfterValidator(_tidy_type)] | None = Field(
+    type: TypeName | None = Field(
         None, description="Any name, also a new one. Without it, that of the longest mention that is replaced."
     )
     target: Text | None = Field(
@@ -219,11 +225,43 @@ class Mark(_Correction):
         document, text = session.document(self.doc_id)
         start, end = trimmed(text, self.start, self.end)
         old = in_the_way(session.db, document, start, end)
-        if end - start > _MAX_MARKED and (start, end) not in [(row["start"], row["end"]) for row in old]:
-            raise InputError(f"a mark may have {_MAX_MARKED} characters, and {start}..{end} has {end - start}")
+        _check_length(session, document, start, end)
         types = [self.type, *(row["type"] for row in old)]
         target = self.target if self.target is None or self.target == NEW_PREFIX else session.entity(self.target)
         mark(session, document, start, end, next(filter(None, types), None), target)
+
+
+class Answer(_Correction):
+    """Say that these spans, perhaps none, are all the mentions of a type in a passage.
+
+    Each span is marked, and the passage's other mentions of the type go. `learn` can train on the answers.
+    """
+
+    kind: Literal["answer"] = "answer"
+    doc_id: Text
+    start: Count = Field(description="Of the passage, in code points.")
+    end: Count = Field(description="Exclusive.")
+    type: TypeName
+    spans: list[tuple[Count, Count]] = Field(description="The start and end of each mention, in the document.")
+
+    def apply(self, session: CorrectionSession) -> None:
+        document, text = session.document(self.doc_id)
+        start, end = trimmed(text, self.start, self.end)
+        if end - start > _MAX_PASSAGE:
+            raise InputError(f"a passage may have {_MAX_PASSAGE:,} characters, and {start}..{end} has {end - start:,}")
+        spans = sorted({trimmed(text, *span) for span in self.spans})
+        for left, right in spans:
+            if left < start or right > end:
+                raise InputError(
+                    f"the span {left}..{right} is not within the passage {start}..{end}; "
+                    "count both from the document's start"
+                )
+            _check_length(session, document, left, right)
+        for one, other in pairwise(spans):
+            if other[0] < one[1]:
+                raise InputError(f"the spans {one[0]}..{one[1]} and {other[0]}..{other[1]} overlap; keep one")
+        session.check_decisions(mentions_within(session.db, document, start, end))
+        answer(session, document, (start, end), self.type, spans)
 
 
 class Undo(_Correction):
@@ -237,7 +275,7 @@ class Undo(_Correction):
 
 
 Correction = Annotated[
-    Merge | Split | Relink | Reject | Confirm | Separate | Rename | Mark | Undo, Field(discriminator="kind")
+    Merge | Split | Relink | Reject | Confirm | Separate | Rename | Mark | Answer | Undo, Field(discriminator="kind")
 ]
 _READER: TypeAdapter[Correction] = TypeAdapter(Correction)
 
@@ -249,6 +287,13 @@ def read_correction(**fields: Any) -> Correction:
     except ValidationError as error:
         problems = (f"{'.'.join(map(str, fault['loc'][1:])) or 'kind'}: {fault['msg']}" for fault in error.errors())
         raise InputError("; ".join(problems)) from None
+
+
+def _check_length(session: CorrectionSession, document: int, start: int, end: int) -> None:
+    """Refuse a span that is too long to mark, unless it is a mention already."""
+    old = in_the_way(session.db, document, start, end)
+    if end - start > _MAX_MARKED and (start, end) not in [(row["start"], row["end"]) for row in old]:
+        raise InputError(f"a mark may have {_MAX_MARKED} characters, and {start}..{end} has {end - start}")
 
 
 def _outside_kb(session: CorrectionSession, entity_id: str, mention_ids: list[int]) -> float:

@@ -60,12 +60,9 @@ def mark(
     decision = linker.decide(document, span, analysis)  # while the old mentions' entities are still candidates
 
     add_mark(database, session.id, document, (start, end), kind)
-    note_replaced(database, session.id, old_ids)
-    decided = [row for row in old if row["pinned"] and row["entity"]]
-    for entity_id in filter(is_new, (row["entity"] for row in decided)):
-        session.row.pin_entity(entity_id)
-    ledger.withdraw_mentions(old_ids, "withdraw", session.author)
+    take_away(session, old)
 
+    decided = [row for row in old if row["pinned"] and row["entity"]]
     kept = decided[0] if len({row["entity"] for row in decided}) == 1 else None
     first = kept["entity"] if kept else decision.entity_id
     if not first and decision.outcome == "nil" and not (first := _emptied(database, old)):
@@ -86,6 +83,15 @@ def mark(
         ledger.log(session.kind, session.author, first, first, [mention_id])
     session.concerns(first, target or first)
     session.row.set_count(1)
+
+
+def take_away(session: CorrectionSession, old: Sequence[sqlite3.Row]) -> None:
+    """Withdraw mentions, and keep what an undo needs of them. The correction has its row in `marks` already."""
+    old_ids = [row["id"] for row in old]
+    note_replaced(session.db, session.id, old_ids)
+    for entity_id in filter(is_new, (row["entity"] for row in old if row["pinned"])):
+        session.row.pin_entity(entity_id)
+    session.ledger.withdraw_mentions(old_ids, "withdraw", session.author)
 
 
 def add_linked(session: CorrectionSession, row: MentionRow, pin: Pin | None = None) -> int:

@@ -1,6 +1,7 @@
 """The steps from which every kind of correction is made. They pin what is decided, and record it for undo."""
 
-from collections.abc import Callable, Sequence
+import sqlite3
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from streamer.errors import Conflict, InputError, NotFound
@@ -50,7 +51,11 @@ class CorrectionSession:
             raise InputError(f"there is no change {seen} to have seen; the last is {last_seq(database)}")
         self.row = CorrectionRow.add(database, kind, by)
         self.id = self.row.id
-        self.author = replace(by, correction=self.id)
+        self.author = replace(by, correction=by.correction or self.id)
+
+    def part(self, kind: str) -> "CorrectionSession":
+        """Begin a correction that is logged and undone with this one. The caller checks for conflicts."""
+        return CorrectionSession(self.ledger, self.db, self.find, self.linker, kind, self.author, None)
 
     def concerns(self, source: str | None, target: str | None, kind: str | None = None) -> None:
         """Record the entities between which the correction moves mentions."""
@@ -83,6 +88,12 @@ class CorrectionSession:
         if self._seen is not None and seq > self._seen:
             raise Conflict(f"the document has changed since you looked (change {seq}); look again")
         return key, text
+
+    def check_decisions(self, mentions: Iterable[sqlite3.Row]) -> None:
+        """Raise Conflict if one of these mentions was marked or pinned, and has changed unseen."""
+        for row in mentions:
+            if self._seen is not None and row["seq"] > self._seen and (row["marked"] or row["pinned"]):
+                raise Conflict(f"mention {row['id']} has changed since you looked (change {row['seq']}); look again")
 
     def home(self, entity_id: str | None) -> str | None:
         """Return the entity to which an undo gives this one's mentions back. The KB may have retired it meanwhile."""

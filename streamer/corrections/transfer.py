@@ -2,26 +2,31 @@
 mentions and new entities differ there.
 
 A record has what is left of one correction that was not undone: the mentions that no later one has decided again.
-Of a confirm, the entity's status may be all that is left.
+Of a confirm, the entity's status may be all that is left. An answer's record has its marks, and one of those has a
+record of its own only if it pins an entity.
 """
 
 import json
 import sqlite3
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError, model_validator
 
-from streamer.corrections.kinds import MAX_TITLE, Count
+from streamer.corrections.answers import answer, latest_answers, left_out
+from streamer.corrections.kinds import MAX_TITLE, Count, TypeName
 from streamer.corrections.marks import in_the_way, mark
 from streamer.corrections.session import CorrectionSession, Find
 from streamer.errors import InputError
 from streamer.records import Text, is_new
 from streamer.store.database import Database
 from streamer.store.ledger import LIVE, Author, resolve
+from streamer.store.lessons import describe_answer, standing_answers, standing_parts
 from streamer.store.marks import marked_mention, overlapped, replaced_by_mark
+from streamer.text.names import kind_of
 
 _ANCHORS = 12
 _SPANS = 'SELECT d.id AS doc_id, start, "end", m.text FROM mentions m JOIN documents d ON d.key = document'
@@ -43,6 +48,21 @@ class Marked(Place):
     """A span that a person marked, with its type."""
 
     type: Text | None = None
+
+
+class Answered(Place):
+    """A passage, with the spans in the document that a person gave as all its mentions of a type."""
+
+    type: TypeName
+    spans: list[tuple[Count, Count]]
+
+    @model_validator(mode="after")
+    def _check_spans(self) -> Self:
+        edges = [self.start, *chain.from_iterable(self.spans), self.end]
+        words = (self.text[start - self.start : end - self.start].strip() for start, end in self.spans)
+        if edges != sorted(edges) or not all(words):
+            raise ValueError("the spans have to hold words of the passage, in order and without overlaps")
+        return self
 
 
 class Ruling(BaseModel):
@@ -71,7 +91,7 @@ class Anchored(BaseModel):
 class Record(BaseModel):
     """One correction, as a line of the exported file."""
 
-    kind: Literal["merge", "fold", "split", "relink", "reject", "confirm", "separate", "rename", "mark"]
+    kind: Literal["merge", "fold", "split", "relink", "reject", "confirm", "separate", "rename", "mark", "answer"]
     by: Text
     time: Text
     source: Text | None = None
@@ -79,6 +99,7 @@ class Record(BaseModel):
     title: Text | None = Field(None, max_length=MAX_TITLE)
     marked: Marked | None = None
     replaced: list[Place] = []  # by the mark, or by the marks that it replaced
+    answered: Answered | None = None
     rulings: list[Ruling] = []
     entities: dict[Text, Anchored] = {}
 
@@ -88,7 +109,12 @@ def export_records(database: Database) -> Iterator[Record]:
     query = """SELECT id, kind, "by", time, iif(kind = 'rename', target, source) AS source, target, title
                FROM corrections c WHERE undone_by IS NULL AND kind != 'undo'
                ORDER BY kind = 'rename' AND c.source != target, id"""
+    answers = {own.correction: standing_parts(database, own) for own in latest_answers(standing_answers(database))}
+    parts = set(chain.from_iterable(answers.values()))
     for row in database.rows(query):
+        if row["id"] in answers and (passage := describe_answer(database, row["id"])):
+            yield Record(**row, answered=Answered(**passage | {"spans": list(answers[row["id"]].values())}))
+            continue
         decided = database.rows(
             """SELECT m.entity, m.overruled, m.confidence, m.vouched, d.id AS doc_id, start, "end", m.text
                FROM mentions_before b JOIN mentions m ON m.id = mention JOIN documents d ON d.key = document
@@ -105,7 +131,7 @@ def export_records(database: Database) -> Iterator[Record]:
         ):
             title = None
         marked, replaced = None, []
-        if own := marked_mention(database, row["id"]):
+        if (rulings or row["id"] not in parts) and (own := marked_mention(database, row["id"])):
             marked = Marked(**own, doc_id=database.value("SELECT id FROM documents WHERE key = ?", own["document"]))
             replaced = _replaced(database, row["id"], own["document"])
         if rulings or title or marked or database.value(_CONFIRMED, row["id"]):
@@ -157,8 +183,8 @@ def read_records(path: Path) -> list[Record]:
 class Importer:
     """Applies another workspace's records to this one.
 
-    `begin` opens a correction of a kind, in someone's name. `tally` counts by their fate the mentions, marks and
-    renames, and the confirms that have no mention left.
+    `begin` opens a correction of a kind, in someone's name. `tally` counts by their fate the mentions, marks,
+    answers and renames, and the confirms that have no mention left.
     """
 
     def __init__(self, database: Database, find: Find, begin: Callable[[str, Author], CorrectionSession]) -> None:
@@ -170,8 +196,13 @@ class Importer:
         self.tally = dict.fromkeys(("applied", "present", "missing", "conflicts"), 0)
 
     def run(self, records: Sequence[Record]) -> None:
-        # Marks come first, since any record may name a mention that one of them makes.
-        marks = [(record, self._mark(record, record.marked)) for record in records if record.marked]
+        # Answers and marks come first, since any record may name a mention that one of them makes.
+        marks = []
+        for record in records:
+            if record.answered:
+                self.tally[self._answer(record, record.answered)] += 1
+            elif record.marked:
+                marks.append((record, self._mark(record, record.marked)))
         entities = {foreign: own for record in records for foreign, own in record.entities.items()}
         # An entity here goes to the largest that has a claim on it, as the larger part of a split keeps the id.
         for foreign, own in sorted(entities.items(), key=lambda item: -item[1].size):
@@ -183,31 +214,45 @@ class Importer:
 
     def _mark(self, record: Record, span: Marked) -> CorrectionSession | None:
         """Mark a span, unless a person here has decided about its words. Returns the correction, if one was made."""
-        rows = self._db.rows("SELECT key, text FROM documents WHERE id = ?", span.doc_id)
-        if not (
-            rows
-            and span.text.strip()
-            and span.end <= len(rows[0][1])
-            and rows[0][1][span.start : span.end] == span.text
-        ):
+        if not (document := self._document_with(span)):
             self.tally["missing"] += 1
             return None
-        old = in_the_way(self._db, rows[0]["key"], span.start, span.end)
+        old = in_the_way(self._db, document, span.start, span.end)
         if decided := [row for row in old if row["pinned"] or row["marked"]]:
             same = (decided[0]["start"], decided[0]["end"], decided[0]["type"]) == (span.start, span.end, span.type)
             self.tally["present" if same else "conflicts"] += 1
             return None
         session = self._begin("mark", Author(record.by, record.time))
-        mark(
-            session,
-            rows[0]["key"],
-            span.start,
-            span.end,
-            span.type,
-            also=self._replaceable(rows[0]["key"], record.replaced),
-        )
+        mark(session, document, span.start, span.end, span.type, also=self._replaceable(document, record.replaced))
         self.tally["applied"] += 1
         return session
+
+    def _answer(self, record: Record, given: Answered) -> str:
+        """Answer a passage, unless a person here has decided otherwise about it. Returns the answer's fate."""
+        if not (document := self._document_with(given)):
+            return "missing"
+        passage, kind = (given.start, given.end), kind_of(given.type)
+        for own in latest_answers(standing_answers(self._db, document)):
+            if kind_of(own.type) == kind and own.start < given.end and given.start < own.end:
+                same = (own.start, own.end) == passage and list(standing_parts(self._db, own).values()) == given.spans
+                return "present" if same else "conflicts"
+        changed = left_out(self._db, document, passage, given.type, given.spans) + [
+            row
+            for span in given.spans
+            for row in in_the_way(self._db, document, *span)
+            if (row["start"], row["end"], kind_of(row["type"])) != (*span, kind) or not row["entity"]
+        ]
+        if any(row["pinned"] or row["marked"] for row in changed):
+            return "conflicts"
+        answer(self._begin("answer", Author(record.by, record.time)), document, passage, given.type, given.spans)
+        return "applied"
+
+    def _document_with(self, place: Place) -> int | None:
+        """Find the document here that has these words at this place."""
+        for key, text in self._db.rows("SELECT key, text FROM documents WHERE id = ?", place.doc_id):
+            if place.text.strip() and place.end <= len(text) and text[place.start : place.end] == place.text:
+                return int(key)
+        return None
 
     def _replaceable(self, document: int, places: Sequence[Place]) -> list[sqlite3.Row]:
         """Read a document's mentions at these places, except those about which a person here has decided."""

@@ -8,11 +8,12 @@ from streamer.corrections.unmarking import built_on, unmark
 from streamer.errors import Conflict, InputError, NotFound
 from streamer.newkb.overrides import SIGNAL
 from streamer.records import is_new
-from streamer.store.corrections import restore_pins
+from streamer.store.corrections import restore_pins, whole_of
 from streamer.store.documents import set_signal
 from streamer.store.ledger import LIVE
 from streamer.store.marks import replaced_by_mark
 
+_CORRECTIONS = "SELECT id, kind, source, target, mentions, last_mention, undone_by, part_of FROM corrections"
 _BEFORE = """SELECT b.mention, b.entity, b.confidence, b.pinned, b.overruled, b.vouched,
                     m.key, m.synonym, m.entity AS now, m.pinned AS pinned_now
              FROM mentions_before b JOIN mentions m ON m.id = b.mention WHERE correction = ? ORDER BY m.id"""
@@ -24,12 +25,19 @@ _FOLLOWED = f"""SELECT m.id FROM mentions m JOIN chains c ON c.id = chain
 
 
 def undo(session: CorrectionSession, number: int) -> None:
-    database = session.db
     correction = _undoable(session, number)
+    for part in session.db.rows(f"{_CORRECTIONS} WHERE part_of = ? ORDER BY id DESC", number):
+        _take_back(session, part)
+    _take_back(session, correction)
+
+
+def _take_back(session: CorrectionSession, correction: sqlite3.Row) -> None:
+    database, number = session.db, correction["id"]
     mentions, entities = database.rows(_BEFORE, number), database.rows(_ENTITIES, number)
     pinning = {row["pinned_now"] for row in (*mentions, *entities)} - {number}
     if later := max(pinning | built_on(database, number), default=None):
-        raise Conflict(f"correction {later} has built on correction {number}; undo that one first")
+        later, earlier = whole_of(database, later), whole_of(database, number)
+        raise Conflict(f"correction {later} has built on correction {earlier}; undo that one first")
     session.concerns(correction["target"], correction["source"])
     session.row.mark_undoing(number, correction["mentions"])
     restore_pins(database, mentions, entities)
@@ -54,14 +62,13 @@ def undo(session: CorrectionSession, number: int) -> None:
 
 
 def _undoable(session: CorrectionSession, number: int) -> sqlite3.Row:
-    query = (
-        "SELECT id, kind, source, target, mentions, last_mention, undone_by FROM corrections WHERE id = ? AND id != ?"
-    )
-    rows = session.db.rows(query, number, session.id)
+    rows = session.db.rows(f"{_CORRECTIONS} WHERE id = ? AND id != ?", number, session.id)
     if not rows:
         raise NotFound(f"there is no correction {number}; `streamer correct list` shows them")
     if rows[0]["kind"] == "undo":
         raise InputError(f"correction {number} is itself an undo; make the first correction again instead")
+    if whole := rows[0]["part_of"]:
+        raise InputError(f"correction {number} is a part of the answer {whole}; undo that one")
     if rows[0]["undone_by"]:
         raise Conflict(f"correction {number} has been undone already")
     return rows[0]

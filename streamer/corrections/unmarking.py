@@ -10,6 +10,7 @@ from streamer.records import is_new
 from streamer.store.database import Database
 from streamer.store.documents import Pin, Reasons, set_first_entity
 from streamer.store.ledger import resolve
+from streamer.store.lessons import read_answer
 from streamer.store.marks import marked_mention, overlapped, replaced_by_mark
 
 _REPLACING = f"""
@@ -24,28 +25,31 @@ SELECT pinned FROM heirs JOIN entities USING (id) WHERE status IN ('merged', 're
 def built_on(database: Database, number: int) -> set[int]:
     """Find the later marks that replaced a correction's mentions, or those that followed it.
 
-    For a mark, also find the later decisions in its place, and those that ended an entity of what it replaced.
+    For a mark or an answer, also find the later decisions in its place, and those that ended an entity of what it
+    replaced.
     """
     later = set(database.column(_REPLACING, number))
     if own := marked_mention(database, number):
         later.add(own["pinned"])
+    if document := _document_of(database, number):
         for old in replaced_by_mark(database, number):
             later.update(database.column(_RETIRING, old["entity"]))
-            for row in overlapped(database, own["document"], old["start"], old["end"]):
+            for row in overlapped(database, document, old["start"], old["end"]):
                 later.update((row["marked"], row["found_by"] and row["pinned"]))  # given mentions may overlap
     return {other for other in later if other and other > number}
 
 
 def unmark(session: CorrectionSession, number: int) -> None:
-    """Withdraw a mark's mention, if the document still has it, and restore those that it replaced."""
+    """Withdraw a mark's mention, if the document still has it, and restore what a mark or an answer replaced."""
     database = session.db
-    if not (own := marked_mention(database, number)):
+    if not (document := _document_of(database, number)):
         return
-    session.ledger.log(session.kind, session.author, own["entity"], own["entity"], [own["id"]])
-    session.ledger.withdraw_mentions([own["id"]], "withdraw", session.author)
+    if own := marked_mention(database, number):
+        session.ledger.log(session.kind, session.author, own["entity"], own["entity"], [own["id"]])
+        session.ledger.withdraw_mentions([own["id"]], "withdraw", session.author)
     replaced = replaced_by_mark(database, number)
     # What a detector has found there since has to make room.
-    present = [row for old in replaced for row in overlapped(database, own["document"], old["start"], old["end"])]
+    present = [row for old in replaced for row in overlapped(database, document, old["start"], old["end"])]
     detected = {row["id"] for row in present if row["found_by"] and not (row["pinned"] or row["marked"])}
     session.ledger.withdraw_mentions(sorted(detected), "withdraw", session.author)
     taken = {(row["start"], row["end"]) for row in present if row["id"] not in detected}
@@ -54,7 +58,14 @@ def unmark(session: CorrectionSession, number: int) -> None:
         if (old["start"], old["end"]) not in taken:
             if old["entity"] not in homes:
                 homes[old["entity"]] = _revived(session, old)
-            _restore(session, own["document"], old, homes[old["entity"]])
+            _restore(session, document, old, homes[old["entity"]])
+
+
+def _document_of(database: Database, number: int) -> int | None:
+    """Find the document that still has a mark's mention, or an answer's passage."""
+    if own := marked_mention(database, number):
+        return int(own["document"])
+    return answered.document if (answered := read_answer(database, number)) else None
 
 
 def _revived(session: CorrectionSession, old: sqlite3.Row) -> str | None:

@@ -18,9 +18,10 @@ class CorrectionRow:
 
     @classmethod
     def add(cls, database: Database, kind: str, author: Author) -> Self:
+        """Begin a correction. If `author` has one already, this is a part of it."""
         last = database.value("SELECT coalesce(max(id), 0) FROM mentions")
-        time = author.time or now()
-        return cls(database, database.insert("corrections", kind=kind, by=author.name, time=time, last_mention=last))
+        fields = {"by": author.name, "time": author.time or now(), "part_of": author.correction}
+        return cls(database, database.insert("corrections", kind=kind, last_mention=last, **fields))
 
     def describe(self, kind: str, source: str | None, target: str | None) -> None:
         query = "UPDATE corrections SET kind = ?, source = ?, target = ? WHERE id = ?"
@@ -117,7 +118,13 @@ def restore_pins(database: Database, mentions: Iterable[sqlite3.Row], entities: 
     )
 
 
+def whole_of(database: Database, number: int) -> int:
+    """Return the answer that a correction is a part of, or else the correction itself."""
+    return int(database.value("SELECT part_of FROM corrections WHERE id = ?", number) or number)
+
+
 def list_corrections(database: Database) -> list[dict[str, Any]]:
-    """Read every correction, oldest first."""
-    query = 'SELECT id, kind, "by", time, source, target, title, mentions, undone_by FROM corrections ORDER BY id'
+    """Read every correction, oldest first. An answer stands for its parts."""
+    query = """SELECT id, kind, "by", time, source, target, title, mentions, undone_by
+               FROM corrections WHERE part_of IS NULL ORDER BY id"""
     return [dict(row) for row in database.rows(query)]

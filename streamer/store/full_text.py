@@ -5,11 +5,13 @@ which `forget` cannot wait for. Rows are grouped by blocks of documents, so that
 block, and a search reads the newest block first.
 """
 
+import sys
 from collections.abc import Collection, Iterator
+from itertools import islice
 
 from streamer.store.database import Database, as_list
 from streamer.store.migrations import FORMAT, format_of
-from streamer.text.search_words import document_codes
+from streamer.text.search_words import document_codes, search_words, word_codes
 
 _BLOCK = 512  # documents; migrations/0002.sql and stand_ins.py repeat it
 _MOST_CODES = 12  # of a query, that the index is asked for
@@ -41,3 +43,16 @@ def documents_with(database: Database, codes: Collection[int], before: int) -> I
                 {_ALSO * (len(rarest) - 1)} ORDER BY document DESC"""
     for block in range(last, -1, -1):
         yield from (key for (key,) in database.execute(query, (block, before, *rarest)))
+
+
+def as_phrase(text: str) -> str:
+    """Return a text's words as search compares them. A text has a phrase if that holds of these two forms."""
+    return f" {' '.join(search_words(text))} "
+
+
+def documents_holding(database: Database, phrase: str, most_read: int | None = None) -> Iterator[int]:
+    """Yield the keys of the documents that have a phrase, newest first, among the first `most_read` that may."""
+    wanted = as_phrase(phrase)
+    for key in islice(documents_with(database, word_codes(wanted.split()), sys.maxsize), most_read):
+        if wanted in as_phrase(database.value("SELECT text FROM documents WHERE key = ?", key)):
+            yield key

@@ -235,8 +235,10 @@ CREATE TABLE corrections (
     named_after INTEGER,  -- of a rename: the chain whose name was the title until then, if there was one
     mentions INTEGER NOT NULL DEFAULT 0,
     last_mention INTEGER NOT NULL,  -- the mentions after this one were linked with the correction in force
-    undone_by INTEGER REFERENCES corrections
+    undone_by INTEGER REFERENCES corrections,
+    part_of INTEGER  -- of a mark: the answer that made it, and with which it is logged and undone
 );
+CREATE INDEX corrections_by_whole ON corrections (part_of) WHERE part_of IS NOT NULL;
 CREATE INDEX corrections_titled ON corrections (target) WHERE title IS NOT NULL;
 CREATE INDEX corrections_by_pair ON corrections (source, target);
 
@@ -275,7 +277,15 @@ CREATE TABLE entities_before (
     PRIMARY KEY (correction, entity)
 ) WITHOUT ROWID;
 
+-- The types that people are teaching. `forget` takes out the examples that only its document has.
+CREATE TABLE lessons (
+    type TEXT PRIMARY KEY,
+    examples TEXT NOT NULL,  -- JSON: names
+    kb_type TEXT  -- the KB's type whose names are examples too
+) WITHOUT ROWID;
+
 -- The spans that people marked, also those that were undone. Their words are in the document alone.
+-- The row of an answer has its passage and type, and no mention.
 CREATE TABLE marks (
     correction INTEGER PRIMARY KEY REFERENCES corrections,
     document INTEGER NOT NULL REFERENCES documents ON DELETE CASCADE,

@@ -9,7 +9,7 @@ from typing import Self
 
 from streamer.corrections.kinds import LARGEST
 from streamer.store.database import Database
-from streamer.store.full_text import documents_with
+from streamer.store.full_text import as_phrase, documents_with
 from streamer.store.ledger import last_seq
 from streamer.text.search_words import id_codes, placed_words, search_words, word_codes
 from streamer.views.listings import OPENING
@@ -33,7 +33,7 @@ class _Query:
         return cls(typed.strip(), tuple(dict.fromkeys(filter(None, phrases))))
 
     def is_in(self, text: str) -> bool:
-        words = f" {' '.join(search_words(text))} "
+        words = as_phrase(text)
         return bool(self.phrases) and all(f" {' '.join(phrase)} " in words for phrase in self.phrases)
 
     def passage(self, text: str) -> list[str]:

@@ -61,7 +61,8 @@ def totals(folder: Folder, database: Database) -> Totals:
     row = database.rows(
         """SELECT documents, mentions, entities AS new_entities,
            (SELECT coalesce(max(number), 0) FROM batches) AS batches,
-           (SELECT coalesce(max(id), 0) FROM corrections) AS corrections,
+           (SELECT coalesce(max(id), 0) - (SELECT count(*) FROM corrections WHERE part_of IS NOT NULL)
+            FROM corrections) AS corrections,
            (SELECT count(*) FROM bad_records) AS set_aside FROM totals"""
     )[0]
     return Totals(**row, ingesting=is_ingesting(folder), queued=count_queued(folder), seq=last_seq(database))

@@ -9,6 +9,7 @@ from streamer.corrections.kinds import LARGEST
 from streamer.records import is_new
 from streamer.store.database import AMONG, as_list
 from streamer.store.ledger import HISTORY
+from streamer.store.lessons import describe_answer
 from streamer.store.marks import describe_mark
 from streamer.views import schemas
 from streamer.views.queries import Views, paged
@@ -24,8 +25,9 @@ _SPLIT_OFF = f"""SELECT mention_ids FROM changes WHERE "to" = ? AND {HISTORY} AN
 
 
 def corrections(views: Views, cursor: int | None, limit: int) -> Page[schemas.Logged]:
-    """List the corrections, newest first."""
-    rows = views.db.rows(f"{_CORRECTION} WHERE id < ? ORDER BY id DESC LIMIT ?", cursor or LARGEST, limit + 1)
+    """List the corrections, newest first. An answer stands for its parts."""
+    query = f"{_CORRECTION} WHERE id < ? AND part_of IS NULL ORDER BY id DESC LIMIT ?"
+    rows = views.db.rows(query, cursor or LARGEST, limit + 1)
     return paged(views.db, rows, limit, lambda row: _logged(views, row))
 
 
@@ -71,8 +73,11 @@ def _logged(views: Views, row: sqlite3.Row) -> schemas.Logged:
         fields["former_title"] = row["former_name"] or _former_title(views, row["source"], number)
     elif row["kind"] == "mark":
         fields["marked"] = describe_mark(database, number)
+    elif row["kind"] == "answer":
+        fields["answered"] = describe_answer(database, number)
     elif row["kind"] == "undo":
-        fields["undoes"] = correction(views, database.value("SELECT id FROM corrections WHERE undone_by = ?", number))
+        query = "SELECT id FROM corrections WHERE undone_by = ? AND part_of IS NULL"
+        fields["undoes"] = correction(views, database.value(query, number))
     return schemas.Logged(
         **fields,
         spellings=_spellings(views, mention_ids),

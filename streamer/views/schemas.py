@@ -2,9 +2,10 @@
 
 from typing import Any, Generic, Literal, TypeVar
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, computed_field
 
 from streamer.corrections.kinds import Correction
+from streamer.files.cache import digest
 
 Item = TypeVar("Item")
 
@@ -171,6 +172,26 @@ class MarkedSpan(BaseModel):
     replaced: list[tuple[str, str | None]] = Field(description="The text and type of each mention that it replaced.")
 
 
+class Passage(BaseModel):
+    """A passage with all its mentions of a type, as guessed or as answered. All offsets count in the document."""
+
+    doc_id: str
+    start: int
+    end: int
+    text: str
+    type: str
+    spans: list[tuple[int, int]] = Field(description="The start and end of each mention.")
+
+    @computed_field(description="The same for passages with the same text. `skip` takes it.")  # type: ignore[prop-decorator]
+    @property
+    def id(self) -> str:
+        return passage_id(self.text)
+
+
+def passage_id(text: str) -> str:
+    return digest(text)[:12]
+
+
 class Logged(Done):
     """A correction as the log shows it."""
 
@@ -181,6 +202,7 @@ class Logged(Done):
     several_sources: bool = Field(False, description="Its mentions came from other entities than `source` too.")
     former_title: str | None = Field(None, description="Of a rename: the title until then, if that is known.")
     marked: MarkedSpan | None = Field(None, description="Of a mark: its span, while the document has it.")
+    answered: Passage | None = Field(None, description="Of an answer: its passage, while the document has it.")
     undoes: "Logged | None" = Field(None, description="Of an undo: the correction that it took back.")
 
 

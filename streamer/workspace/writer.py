@@ -9,6 +9,7 @@ from typing import Self
 from filelock import Timeout
 
 from streamer.batches import Batch, BatchReport
+from streamer.corrections.answers import without_denied
 from streamer.errors import StaleRevision, StreamerError
 from streamer.files.leftovers import clear_leftovers
 from streamer.linking.chains import Analysis, CandidateBatch
@@ -112,11 +113,13 @@ class Writer:
         return state.after(timed, candidates=candidates, revision=self._db.meta.revision)
 
     def _with_marks(self, analysis: Analysis, batch: Batch) -> Analysis:
-        """Analyse a document again if people marked spans in its stored version, which the encoders cannot know."""
+        """Analyse a document again if its stored version has marks or answers, which the encoders cannot know."""
         earlier = self._db.value("SELECT key FROM documents WHERE id = ?", analysis.doc_id)
-        if not (marks := CarriedMarks(self._db, earlier, analysis.text)).spans:
+        found = [span for chain in analysis.chains for span in chain.spans]
+        marks = CarriedMarks(self._db, earlier, analysis.text)
+        spans = without_denied(self._db, earlier, analysis.text, marks.over(found))
+        if not marks.spans and len(spans) == len(found):
             return analysis
-        spans = marks.over([span for chain in analysis.chains for span in chain.spans])
         documents = [document for document in batch.latest() if document.id == analysis.doc_id]
         return self.context.analyser().analyse_spans(documents, [spans], Stopwatch())[0]
 

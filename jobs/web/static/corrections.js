@@ -22,6 +22,14 @@ function markedSpan({ marked, target }) {
   return [`Marked ${typed(marked)} in `, documentLink(marked.doc_id, { entity: target }), replaced && `, in place of ${replaced}`];
 }
 
+/** Answered for SHIP in report-7: “Skarven”, “Aurora” */
+function answeredPassage({ answered }) {
+  if (!answered) return "Answered on a passage that its document no longer has";
+  const { text, start, spans, type, doc_id } = answered;
+  const names = spans.map(([left, right]) => quoted(Array.from(text).slice(left - start, right - start).join("")));
+  return [`Answered for ${type} in `, documentLink(doc_id), `: ${names.join(", ") || "none"} in `, h("span.soft", quoted(text))];
+}
+
 /** What a logged correction did, to what text, from what to what. */
 export function describe(done) {
   const [source, target] = linksTo(done.entities[done.source], done.entities[done.target]);
@@ -42,6 +50,7 @@ export function describe(done) {
       done.title ? ` to ${quoted(done.title)}` : " to a title that has been forgotten since",
     ],
     mark: () => [markedSpan(done), ", and linked to ", target],
+    answer: () => answeredPassage(done),
     undo: () => [`Undid correction ${done.undoes.id}: `, h("span.soft", describe(done.undoes))],
   };
   return sentence[done.kind]();

@@ -151,7 +151,15 @@ CREATE TRIGGER doubt_changed AFTER UPDATE OF entity, confidence ON mentions BEGI
     ON CONFLICT DO UPDATE SET mentions = mentions + 1, errors = errors + excluded.errors;
 END;
 
+-- The types that people are teaching. `forget` takes out the examples that only its document has.
+CREATE TABLE lessons (
+    type TEXT PRIMARY KEY,
+    examples TEXT NOT NULL,  -- JSON: names
+    kb_type TEXT  -- the KB's type whose names are examples too
+) WITHOUT ROWID;
+
 -- The spans that people marked, also those that were undone. Their words are in the document alone.
+-- The row of an answer has its passage and type, and no mention.
 CREATE TABLE marks (
     correction INTEGER PRIMARY KEY REFERENCES corrections,
     document INTEGER NOT NULL REFERENCES documents ON DELETE CASCADE,
@@ -335,6 +343,8 @@ CREATE INDEX entities_by_last_seen ON entities (last_seen);
 CREATE INDEX entities_by_title ON entities (title COLLATE NOCASE);
 CREATE INDEX entities_by_type ON entities (type COLLATE NOCASE) WHERE merged_into IS NULL;
 ALTER TABLE corrections ADD COLUMN named_after INTEGER;
+ALTER TABLE corrections ADD COLUMN part_of INTEGER;
+CREATE INDEX corrections_by_whole ON corrections (part_of) WHERE part_of IS NOT NULL;
 
 -- Format 1 found a name by its first word and its last four.
 INSERT OR IGNORE INTO terms (key, text, term)

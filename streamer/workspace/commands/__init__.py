@@ -7,6 +7,7 @@ from streamer.workspace.commands.corrections import Correct, ImportCorrections
 from streamer.workspace.commands.encoders import InstallEncoder, SwitchEncoder
 from streamer.workspace.commands.forget import Forget
 from streamer.workspace.commands.kb import ChangeKb, FollowKbChange
+from streamer.workspace.commands.lessons import SaveLesson
 from streamer.workspace.commands.linkers import InstallLinker, Relink
 from streamer.workspace.commands.taggers import InstallTagger, Retag
 
@@ -23,6 +24,7 @@ _COMMANDS: tuple[type[Command], ...] = (
     Promote,
     Relink,
     Retag,
+    SaveLesson,
     SwitchEncoder,
 )
 

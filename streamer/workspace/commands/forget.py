@@ -6,7 +6,10 @@ from typing import Any, ClassVar
 from streamer.corrections.session import retitle
 from streamer.store import erasure
 from streamer.store.corrections import CorrectionRow, mark_untitled, titled_and_empty, titles_leading_to
+from streamer.store.database import Database
+from streamer.store.full_text import as_phrase, documents_holding
 from streamer.store.ledger import Author
+from streamer.store.lessons import read_lessons, save_lesson
 from streamer.workspace.commands.base import Command, Rest, WriterContext
 from streamer.workspace.traces import find_traces
 
@@ -51,6 +54,7 @@ def _erase(context: WriterContext, author: Author, doc_id: str) -> bool:
         named = database.column("SELECT DISTINCT entity FROM mentions WHERE document = ?", traces.key)
         context.ledger.withdraw(traces.key, "forget", author)
         _erase_titles(context, author, traces.text, named)
+        _erase_examples(database, traces.text)
     erasure.bar(database, doc_id)
     return True
 
@@ -73,3 +77,14 @@ def _erase_titles(context: WriterContext, author: Author, text: str, named: Coll
             retitle(database, entity_id, context.find)
             ledger.log("update", author, entity_id, entity_id)
     mark_untitled(database, empty)
+
+
+def _erase_examples(database: Database, text: str) -> None:
+    """Erase the lessons' example names that this text has, unless a stored document has them too."""
+    for lesson in read_lessons(database):
+        words = as_phrase(text)
+        kept = [
+            name for name in lesson.examples if as_phrase(name) not in words or any(documents_holding(database, name))
+        ]
+        if kept != lesson.examples:
+            save_lesson(database, lesson._replace(examples=kept))

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from streamer.batches import Batch
+from streamer.corrections.answers import without_denied
 from streamer.detection.spans import MentionSpan
 from streamer.linking.decide import decide
 from streamer.progress import Stopwatch
@@ -61,7 +62,7 @@ class Retag(Command):
         changed = []
         for row, found in zip(rows, finder.find([row["text"] for row in rows]), strict=True):
             old = context.db.rows(_MENTIONS, row["key"])
-            spans = _with_decided(found, old)
+            spans = _with_decided(without_denied(context.db, row["key"], row["text"], found), old)
             if {(s.start, s.end, s.type) for s in spans} != {(m["start"], m["end"], m["type"]) for m in old}:
                 changed.append((_document(row, old), spans))
             set_tagger_version(context.db, row["key"], setup.tagger)
