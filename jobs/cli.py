@@ -31,6 +31,7 @@ from jobs.commands.restore import restore
 from jobs.commands.retag import retag
 from jobs.commands.serve import serve
 from jobs.commands.status import status
+from jobs.commands.teach import teach
 from jobs.terminal import note
 from streamer.errors import InputError, StreamerError
 
@@ -49,6 +50,7 @@ for command in (
     relink,
     evaluate,
     adapt,
+    teach,
     learn,
     retag,
     serve,

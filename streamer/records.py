@@ -16,6 +16,7 @@ NEW_PREFIX = "new:"
 MAX_NESTING = 64
 MAX_RAW = 20_000
 PAGE_STARTS = "page_starts"  # the field of a paged document that lists the offset at which each page begins
+PARTLY_LABELLED = {"_view_id": "spans"}  # the other fields of a document for which `is_partly_labelled` holds
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _YEAR_OR_MONTH = re.compile(r"[0-9]{4}(-(0[1-9]|1[0-2]))?")

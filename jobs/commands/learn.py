@@ -1,5 +1,6 @@
-"""`streamer learn` teaches the tagger entity types from labelled text."""
+"""`streamer learn` teaches the tagger entity types from labelled text, or from the teaching queue's answers."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -20,8 +21,9 @@ from jobs.commands.options import (
 from jobs.commands.read_options import ColumnOption, ReadOption, read_options
 from jobs.commands.training import engine_trainer, show_version
 from jobs.tables import table
-from jobs.terminal import shown_progress
+from jobs.terminal import note, shown_progress
 from streamer.errors import InputError
+from streamer.progress import Progress
 
 if TYPE_CHECKING:
     from streamer.learning.learn import LearningReport
@@ -29,7 +31,15 @@ if TYPE_CHECKING:
 
 def learn(
     workspace: WorkspaceOption,
-    train: Annotated[Path, typer.Option(metavar="FILE", help="Text in which every mention of its types is marked.")],
+    train: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Text in which every mention of its types is marked.")
+    ] = None,
+    corrections: Annotated[
+        bool, typer.Option("--corrections", help="Learn from the teaching queue's answers, and their types' marks.")
+    ] = False,
+    kind: Annotated[
+        str | None, typer.Option("--type", metavar="TYPE", help="With --corrections: this type's answers alone.")
+    ] = None,
     dev: Annotated[Path | None, typer.Option(metavar="FILE", help="To score on; else a tenth of --train.")] = None,
     model: Annotated[
         str | None, typer.Option(metavar="NAME", help="An encoder or token classifier to start from; else the tagger.")
@@ -47,19 +57,26 @@ def learn(
     column: ColumnOption = None,
     read: ReadOption = None,
 ) -> None:
-    """Teach the tagger the types in a labelled file, and keep those that it knows. Run it again to resume."""
+    """Teach the tagger types from a labelled file or from answers, and keep the others. Run it again to resume."""
     from jobs.metrics import Metrics
     from jobs.web.server import serving
+    from streamer.lessons.labels import training_tasks
     from streamer.models.prepare import locate
     from streamer.readers import read_labelled
-    from streamer.store.folder import check_lasting
+    from streamer.store.folder import Folder, check_lasting
     from streamer.workspace.create import open_workspace
+    from streamer.workspace.known_types import why_unused
 
     check_engine(engine, address)
+    if not (train or corrections):
+        raise InputError("give --train FILE, or --corrections to learn from the teaching queue's answers")
+    if kind and not corrections:
+        raise InputError("--type chooses among the answers, so it needs --corrections")
     options = read_options(column, read)
-    training, held_out = read_labelled(train, options), read_labelled(dev, options) if dev else []
-    if not any(mention.type for document in training for mention in document.mentions or ()):
+    training, held_out = (read_labelled(file, options) if file else [] for file in (train, dev))
+    if train and not any(mention.type for document in training for mention in document.mentions or ()):
         raise InputError(f"no mention in {train} has a type, so there is nothing to learn")
+    tasks = training_tasks(Folder(workspace), training, kind) if corrections else [training]
     if model:
         locate(model)
     check_lasting(workspace)
@@ -69,17 +86,22 @@ def learn(
     with (
         serving(port, metrics, workspace, host=host, allow_host=allow_host or ()),
         engine_trainer(engine, address, settings.stage_timeout) as trainer,
-        shown_progress() as shown,
     ):
         from streamer.learning.install import train_and_install
 
-        def progress(task: str, done: int, total: int | None) -> None:
-            shown(task.capitalize(), done, total)
-            metrics.progress(task, done, total)
+        for documents in tasks:
+            with shown_progress() as shown:
+                progress = partial(_report_progress, shown, metrics.progress)
+                version, report = train_and_install(folder, documents, held_out, model, trainer, progress)
+            _show_scores(report)
+            show_version(version, report.verdict, folder.tagger(version), workspace)
+            for reason in why_unused(folder, report.taught):
+                note(f"Ingestion will not find what was taught: {reason}.")
 
-        version, report = train_and_install(folder, training, held_out, model, trainer, progress)
-    _show_scores(report)
-    show_version(version, report.verdict, folder.tagger(version), workspace)
+
+def _report_progress(shown: Progress, measured: Progress, task: str, done: int, total: int | None) -> None:
+    shown(task.capitalize(), done, total)
+    measured(task, done, total)
 
 
 def _show_scores(report: "LearningReport") -> None:

@@ -12,8 +12,7 @@ def quote(text: str, start: int, end: int) -> str:
     """Quote the sentence around a span, on one line. An ellipsis marks where a long one is cut."""
     offset = max(0, start - _AROUND)
     nearby = text[max(0, start - 3 * _AROUND) : end + 3 * _AROUND]
-    is_wrapped = all(len(line) < _LONG_LINE for line in nearby.split("\n"))
-    breaks = [offset + place for place in _breaks(text[offset : end + _AROUND], is_wrapped)]
+    breaks = [offset + place for place in sentence_starts(text[offset : end + _AROUND], is_wrapped(nearby))]
     if earlier := [place for place in breaks if place <= start]:
         before = text[earlier[-1] : start]
     else:
@@ -27,14 +26,19 @@ def quote(text: str, start: int, end: int) -> str:
     return " ".join(f"{before}{text[start:end]}{after}".split())
 
 
-def _breaks(text: str, is_wrapped: bool) -> list[int]:
+def is_wrapped(text: str) -> bool:
+    """Tell whether a text's line breaks may fall within its sentences."""
+    return all(len(line) < _LONG_LINE for line in text.split("\n"))
+
+
+def sentence_starts(text: str, wrapped: bool) -> list[int]:
     """Find where sentences begin. A full stop ends none after an abbreviation, or before a small letter.
 
     A single line break ends one, such as a headline, unless the text is wrapped into lines.
     """
     return [
         found.end()
-        for found in _BREAK.finditer(text if is_wrapped else text.replace("\n", "\u2029"))
+        for found in _BREAK.finditer(text if wrapped else text.replace("\n", "\u2029"))
         if found[0][0] != "."
         or "\u2029" in found[0]
         or found[0].count("\n") > 1

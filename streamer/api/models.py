@@ -8,6 +8,7 @@ from typing import Any, get_args
 from streamer.api import inputs
 from streamer.api.inputs import Documents, Location, Options
 from streamer.errors import InputError
+from streamer.lessons.labels import training_tasks
 from streamer.progress import silent
 from streamer.readers import ReadOptions
 from streamer.store.folder import Folder
@@ -63,23 +64,33 @@ class ModelMethods:
 
     def learn(
         self,
-        train: Documents,
+        train: Documents | None = None,
         dev: Documents | None = None,
         *,
+        corrections: bool = False,
+        type: str | None = None,
         model: Location | None = None,
         columns: Options = None,
         read: Options = None,
     ) -> dict[str, Any]:
-        """Teach the tagger the types that `train` marks. Returns the new version, as `versions` lists it."""
+        """Teach the tagger the types that `train` marks, and with `corrections` the answered ones, or `type` alone.
+
+        Each answered type makes a version. Returns the last, as `versions` lists it.
+        """
         from streamer.learning.install import train_and_install
         from streamer.learning.jobs import train_here
 
+        if train is None and not corrections:
+            raise InputError("give labelled documents, or corrections=True to learn from the teaching queue's answers")
+        if type and not corrections:
+            raise InputError("type chooses among the answers, so it needs corrections=True")
         options = ReadOptions.of(columns, read)
         training, held_out = ([] if given is None else inputs.labelled_of(given, options) for given in (train, dev))
-        if not any(mention.type for document in training for mention in document.mentions or ()):
+        if train is not None and not any(mention.type for document in training for mention in document.mentions or ()):
             raise InputError("no mention has a type, so there is nothing to learn")
         base = None if model is None else str(model)
-        version, _ = train_and_install(self._folder, training, held_out, base, train_here, silent)
+        for task in training_tasks(self._folder, training, type) if corrections else [training]:
+            version, _ = train_and_install(self._folder, task, held_out, base, train_here, silent)
         return next(row for row in self.versions() if (row["kind"], row["version"]) == ("tagger", version))
 
     def relink(self, *, apply: bool = False) -> dict[str, Any]:

@@ -23,6 +23,8 @@ from streamer.corrections.transfer import export_records, read_records
 from streamer.errors import InputError
 from streamer.exports.formats import as_arrow, export, flatten, write_rows
 from streamer.exports.tables import Exported, Request, identified, read_export
+from streamer.lessons.lesson import begin_lesson, list_lessons, read_plan
+from streamer.lessons.queue import MOST_OFFERED, TeachingQueue
 from streamer.pipeline.engine import LocalEngine
 from streamer.pipeline.loop import BatchLoop, sole_ingestion
 from streamer.progress import silent
@@ -39,6 +41,8 @@ from streamer.workspace.commands.corrections import Correct, ImportCorrections
 from streamer.workspace.create import open_workspace, parse_kb
 from streamer.workspace.forgetting import forget
 from streamer.workspace.kb_changing import add_entities, remove_entities, sync_kb
+
+_READ_FOR_AN_OFFER = 100  # passages, so that the pool is full by the end of a lesson
 
 
 @dataclass(frozen=True)
@@ -68,8 +72,8 @@ class Workspace(ModelMethods):
         return f"Workspace({str(self._folder.path)!r})"
 
     def __getstate__(self) -> dict[str, Any]:
-        """Leave the models that `link` has loaded out of a pickle."""
-        return {name: value for name, value in vars(self).items() if name != "_previewer"}
+        """Leave the models that `link` and `teach` have loaded out of a pickle."""
+        return {name: value for name, value in vars(self).items() if name not in ("_previewer", "_queue")}
 
     @classmethod
     def open(
@@ -179,10 +183,41 @@ class Workspace(ModelMethods):
     def correct(self, kind: str, *, by: str | None = None, seen: int | None = None, **fields: Any) -> dict[str, Any]:
         """Make a correction, such as `correct("merge", source="new:7", target="oslo")`. Returns its record.
 
-        The kinds are merge, split, relink, reject, confirm, separate, rename, mark and undo. With `seen`, the `seq` at
-        which you looked, it raises Conflict if someone has changed the same entity since.
+        The kinds are merge, split, relink, reject, confirm, separate, rename, mark, answer and undo. With `seen`, the
+        `seq` at which you looked, it raises Conflict if someone has changed the same entity since.
         """
         return send(self._folder, Correct(correction=read_correction(kind=kind, **fields), seen=seen), by)
+
+    def teach(
+        self,
+        type: str,
+        examples: str | Iterable[str] = (),
+        *,
+        kb_type: str | None = None,
+        count: int = 5,
+        skip: str | Iterable[str] = (),
+    ) -> dict[str, Any]:
+        """Offer the `count` passages that are most worth labelling for a type, as `items`, with the `lesson`.
+
+        `examples` or `kb_type` begin the lesson, which the workspace remembers. `skip` has ids of passages to leave
+        out. Answer a passage with `correct("answer", ...)`.
+        """
+        names, skipped = ([given] if isinstance(given, str) else list(given) for given in (examples, skip))
+        if not (isinstance(count, int) and 1 <= count <= MOST_OFFERED):
+            raise InputError(f"count has to be from 1 to {MOST_OFFERED}, not {count!r}")
+        plan = read_plan(type=type, examples=names, kb_type=kb_type)
+        if names or kb_type:
+            begin_lesson(self._folder, plan)
+        return self._queue.offer(plan.type, skip=skipped, count=count, growth=_READ_FOR_AN_OFFER * count).model_dump()
+
+    @cached_property
+    def _queue(self) -> TeachingQueue:
+        return TeachingQueue(self._folder)
+
+    def lessons(self) -> list[dict[str, Any]]:
+        """List the types that are being taught, with how many `passages` and `names` are answered."""
+        with self._folder.connect() as database, database.transaction("DEFERRED"):
+            return [lesson.model_dump() for lesson in list_lessons(database)]
 
     def export_corrections(self, output: Location) -> int:
         """Write the standing corrections to a .jsonl file, by document and span. Returns how many."""
@@ -194,8 +229,8 @@ class Workspace(ModelMethods):
     def import_corrections(self, path: Location) -> dict[str, int]:
         """Apply another workspace's corrections to the documents that this one shares with it, all at once.
 
-        Counts the mentions, marks and titles that were `applied`, already `present`, `missing`, or in `conflicts`
-        with a decision made here, which stands.
+        Counts the mentions, marks, answers and titles that were `applied`, already `present`, `missing`, or in
+        `conflicts` with a decision made here, which stands.
         """
         return send(self._folder, ImportCorrections(records=read_records(Path(path))))
 

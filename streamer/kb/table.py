@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from streamer.errors import StreamerError
 from streamer.records import Entity
@@ -95,6 +96,13 @@ class KbTable:
     def types(self) -> frozenset[str]:
         """The types in use, in lower case."""
         return frozenset(kind.casefold() for kind in self._columns["type"].unique().to_pylist() if kind)
+
+    def of_type(self, kind: str, most: int) -> list[Entity]:
+        """Return up to `most` entities of a type, whatever its case, from evenly spread rows."""
+        column = self._columns["type"]
+        spellings = [own for own in column.unique().to_pylist() if own and own.casefold() == kind.casefold()]
+        rows = pc.indices_nonzero(pc.is_in(column, pa.array(spellings, pa.string())))
+        return [self[row] for row in rows[:: len(rows) // most + 1].to_pylist()]
 
     @cached_property
     def extra_names(self) -> list[str]:

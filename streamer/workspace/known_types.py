@@ -1,6 +1,7 @@
-"""Warns when the setting `types` names a type that no detector gives, since its mentions would never be found."""
+"""Warns when the settings and the detectors disagree on a type, since its mentions would never be found."""
 
 import logging
+from collections.abc import Iterable
 
 from streamer.detection.decoding import types_of
 from streamer.kb.table import KbTable
@@ -29,3 +30,14 @@ def warn_of_unknown_types(folder: Folder) -> None:
     if unknown := [name for name in setup.settings.types if kind_of(name) not in kinds]:
         choices = ", ".join(kinds.values()) or "none"
         logger.warning("No detector gives the type %s. The types that they give are: %s.", ", ".join(unknown), choices)
+
+
+def why_unused(folder: Folder, taught: Iterable[str]) -> list[str]:
+    """Name the settings that keep an ingestion from finding the types that the tagger was taught."""
+    with folder.connect() as database:
+        settings = Setup.read(database).settings
+    if "tagger" not in settings.detectors:
+        return ["the setting `detectors` lacks the tagger; add it with `streamer ingest --detectors`"]
+    kept = set(map(kind_of, settings.types))
+    dropped = (kind for kind in taught if kept and kind_of(kind) not in kept)
+    return [f"the setting `types` leaves out {kind}; add it with `streamer ingest --types`" for kind in dropped]
