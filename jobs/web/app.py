@@ -15,9 +15,12 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from jobs.metrics import Metrics
 from jobs.web.guards import Guard
+from jobs.web.kept_queue import KeptQueue
 from jobs.web.posting_routes import posting_routes
 from jobs.web.report_routes import report_routes
 from jobs.web.routes import reading_routes
+from jobs.web.teaching_routes import teaching_routes
+from jobs.web.training import TrainingProcess
 from streamer.errors import Conflict, InputError, NotFound, StreamerError
 from streamer.records import repair_surrogates
 from streamer.store.folder import Folder, is_disk_full
@@ -31,10 +34,13 @@ _STATUSES = {NotFound: 404, Conflict: 409, QueueFull: 429, InputError: 422, Stre
 def make_app(folder: Folder, metrics: Metrics, token: str | None, names: Iterable[str]) -> FastAPI:
     """Build the application for a workspace. `names` are further host names that it answers to."""
     reader, previewer = Reader(folder), Previewer(folder)
+    queue, training = KeptQueue(folder), TrainingProcess(folder)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         yield
+        training.close()
+        queue.close()
         reader.close()
         previewer.close()
 
@@ -48,7 +54,8 @@ def make_app(folder: Folder, metrics: Metrics, token: str | None, names: Iterabl
     )
     # The guard checks the token; this only tells OpenAPI about it.
     needs = [Depends(require_workspace), *([Depends(HTTPBearer(auto_error=False))] if token else [])]
-    for router in (reading_routes(reader), report_routes(reader), posting_routes(previewer)):
+    teaching = teaching_routes(reader, queue, training)
+    for router in (reading_routes(reader), report_routes(reader), posting_routes(previewer), teaching):
         app.include_router(router, prefix="/api", dependencies=needs)
 
     @app.get("/metrics", response_class=Response, name="metrics")

@@ -49,6 +49,7 @@ function withQuery(path, query) {
 
 export const get = async (path, query = {}) => (await call(withQuery(path, query))).json();
 export const post = async (path, body) => (await call(path, { method: "POST", body: JSON.stringify(body) })).json();
+export const remove = (path, query) => call(withQuery(path, query), { method: "DELETE" });
 
 /** Saves a response as a file. A plain link would not carry the token. */
 export async function download(path, query, fileName) {

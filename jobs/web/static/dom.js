@@ -95,12 +95,15 @@ export function askText(title, { value = "", type = "text", save } = {}) {
   });
 }
 
-/** Calls `keys[key]` until `signal` aborts, unless the person is typing or a dialog is open. */
+/** Calls `keys[key]` until `signal` aborts, unless the person is typing or a dialog is open. Only arrows repeat. */
 export function onKeys(keys, signal) {
   const listener = (event) => {
     const busy = event.target.closest("input:not([type=checkbox]), textarea, select") || document.querySelector("dialog");
-    const act = keys[event.key.toLowerCase()];
-    if (!act || busy || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
+    const key = event.key.toLowerCase();
+    const act = (event.shiftKey && keys[`shift+${key}`]) || keys[key];
+    const presses = ["enter", " "].includes(key) && event.target.closest("a, button");
+    const repeats = event.repeat && !key.startsWith("arrow");
+    if (!act || busy || presses || repeats || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
     act();
   };

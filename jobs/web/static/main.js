@@ -11,9 +11,10 @@ import { overview } from "./overview.js";
 import { empty } from "./parts.js";
 import { enterPlace, place } from "./place.js";
 import { review } from "./review.js";
+import { teach } from "./teach.js";
 
 const entities = (route) => (route.id ? entityPage(route) : entityList(route));
-const PAGES = { overview, entities, hits, graph, documents, review, corrections, link };
+const PAGES = { overview, entities, hits, graph, documents, review, teach, corrections, link };
 const main = document.querySelector("main");
 const [nameButton, signOutButton] = ["curator", "sign-out"].map((id) => document.getElementById(id));
 let shown;

@@ -16,6 +16,7 @@ from tests.tiny_models import save_bert
 PAGES = [
     "",
     "review",
+    "teach",
     "entities",
     "entities?sort=title",
     "hits",
