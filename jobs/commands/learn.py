@@ -111,3 +111,5 @@ def _show_scores(report: "LearningReport") -> None:
         for score in report.verdict.scores
     ]
     print(table(["type", "mentions", "before", "after", f"measure (on {report.scored_on} text)"], rows, "lrrrl"))
+    if (loss := report.verdict.estimated_loss) is not None:
+        print(f"The old types without labels lose an estimated {max(0, loss):.1f} points of F1.")

@@ -33,6 +33,7 @@ class Training(BaseModel):
     version: int | None = Field(None, description="The tagger version that it made.")
     scores: list[dict[str, Any]] = Field([], description="Each type's score before and after, as `learn` prints them.")
     scored_on: str | None = Field(None, description="`held out` passages, or with too few of them the `train` ones.")
+    estimated_loss: float | None = Field(None, description="The points of F1 that old types without labels lose.")
     problems: list[str] = Field([], description="Why it failed, what it forgot, or why the type will not be found.")
 
 
@@ -115,7 +116,8 @@ def _train(folder: Folder, kind: str) -> None:
             ("promoted", why_unused(folder, [kind])) if verdict.promotable else ("refused", verdict.forgotten)
         )
         scores = list(map(asdict, verdict.scores))
-        say(state=state, version=version, scores=scores, scored_on=report.scored_on, problems=problems)
+        scoring = {"scores": scores, "scored_on": report.scored_on, "estimated_loss": verdict.estimated_loss}
+        say(state=state, version=version, problems=problems, **scoring)
 
 
 if __name__ == "__main__":

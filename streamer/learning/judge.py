@@ -35,7 +35,7 @@ class Judge:
         texts = [document.text for document in documents]
         windows = tagger.cutter().cut(texts)
         features, logits = tagger.read(windows, progress, "scoring the old tagger")
-        words = np.concatenate([window.words for window in windows])
+        words = np.vstack([np.empty((0, 3), np.int64), *(window.words for window in windows)])
         self._probabilities, self._document_of = softmax(logits, axis=1), words[:, 0]
         self._first = {(document, start): row for row, (document, start, _) in enumerate(words.tolist())}
         self._last = {(document, end): row for row, (document, _, end) in enumerate(words.tolist())}
@@ -45,7 +45,7 @@ class Judge:
 
         # How many mentions of each old type, in the unlabelled documents, are really of a taught type.
         self._mistakes: dict[str, int] = {}
-        if self._unlabelled:
+        if self._unlabelled and windows:
             gold = tag_words(windows, documents, self._tags.extended(taught), taught)
             hidden = estimate_rarity(features, gold, self._document_of).hidden
             overruled = Counter(span.type for span in spans if is_overruled(span, documents[span.document], taught))

@@ -25,7 +25,7 @@ from streamer.records import Document
 from streamer.settings import Device
 
 _HOLD_OUT_ONE_IN, _UNLABELLED_ONE_IN = 10, 5
-_FEWEST_TO_HOLD_OUT = 50
+_FEWEST_HELD_OUT = 5
 _SHOWN_CHARACTERS = 40_000  # of the training text, from which the judge learns what the taught types overrule
 _SHORTEST_CUT = 20  # characters; a shorter labelled text, such as a bare name, is not looked for in other text
 
@@ -89,7 +89,8 @@ def learn_types(
     rehearsed, unrehearsed = _hold_out(unlabelled, _UNLABELLED_ONE_IN, rng)
     documents, scored = [*train, *rehearsed], [*dev, *unrehearsed]
 
-    judge = Judge(tagger, scored, _sample(train) if unrehearsed else [], taught, progress) if old_types else None
+    shown = _sample(train) if any(document.mentions is None for document in scored) else []
+    judge = Judge(tagger, scored, shown, taught, progress) if old_types else None
     windows = tagger.cutter().cut_and_join([document.text for document in documents], rng)
     prototypes = train_task(
         tagger,
@@ -127,7 +128,7 @@ def _prepare(output: Path) -> None:
 
 
 def _without_labelled(texts: Sequence[str], labelled: Sequence[Document]) -> list[Document]:
-    """Make documents of `texts`, less the parts that are labelled. As unlabelled text, those would gainsay their labels."""
+    """Make documents of `texts`, less the labelled parts, which would speak against their own labels."""
     known = [document.text for document in labelled if document.mentions is not None]
     everything, documents = "\n".join(known), []
     for text in (text for text in texts if text not in everything):
@@ -141,6 +142,6 @@ def _sample(documents: Sequence[Document]) -> Sequence[Document]:
 
 
 def _hold_out(items: Sequence[Item], one_in: int, rng: random.Random) -> tuple[list[Item], list[Item]]:
-    count = len(items) // one_in if len(items) >= _FEWEST_TO_HOLD_OUT else 0
+    count = len(items) // one_in if len(items) >= _FEWEST_HELD_OUT * one_in else 0
     held = set(rng.sample(range(len(items)), count))
     return [item for index, item in enumerate(items) if index not in held], [items[index] for index in sorted(held)]

@@ -73,7 +73,7 @@ class Training:
 
     @classmethod
     def for_encoder(cls, hidden: int, layers: int) -> "Training":
-        """Return `learn`'s settings for a trained tagger. Of a wide encoder only the upper half is trained, at twice the rate."""
+        """Return the settings for a trained tagger. A wide one trains only its upper half, at twice the rate."""
         return cls(top_layers=layers // 2, learning_rate=4e-4) if hidden > NARROW and layers > 1 else cls()
 
     def frozen_layers(self, layers: int) -> int:

@@ -49,7 +49,9 @@ def estimate_rarity(features: Floats, gold: NDArray[np.int64], documents: NDArra
             probe = LogisticRegression(C=_INVERSE_PENALTY, max_iter=40).fit(features[~scored], named[~scored])
         logits[scored] = probe.decision_function(features[scored])
     passed = (logits[unlabelled, None] >= np.quantile(logits[named], 1 - _PASSING)).sum(axis=0)
-    words = (passed / _PASSING).min()
+    words = (
+        (passed + 2 * np.sqrt(passed)) / _PASSING
+    ).min()  # or the least would be the count that fell short by chance
     if (hidden := float(words / named.sum())) >= unbiased:
         return Rarity(unbiased, 1.0, expit(logits))
     of_others = (unlabelled.sum() - words) / ((~named).sum() - words)

@@ -10,7 +10,7 @@ from streamer.text.english import is_ordinary, rank
 
 Offsets = tuple[int, int]  # start and end
 
-_WORD = regex.compile(r"\w+(?:[-./&]\w+)*")
+_WORD = regex.compile(r"(?!(?<=['\u2019])\w{1,2}\b)\b\w+(?:[-./&]\w+)*")
 _TOKEN = regex.compile(r"\w+|\S")
 _WITHIN_NAME = regex.compile(r" ?-? ?")
 _FUNCTION_WORDS = 150  # the commonest words of English

@@ -28,7 +28,8 @@ _CLUE_SCALE = 0.3  # beside vectors of length 1
 _MOST_EXAMPLES = 200
 _SAMPLED = 2_000
 _SAMPLE_WEIGHT = 0.3
-_INVERSE_PENALTY = 10.0
+_SPARED = 0.02  # the share of the sample, the likeliest to be of the type, that a second fit leaves out
+_INVERSE_PENALTY = 30.0
 _GUESSED_FROM = 0.3  # a probability
 _SHORTLIST = 300  # passages
 
@@ -122,8 +123,8 @@ class Picker:
         positive = np.array([*marked, *[True] * len(shown), *[False] * len(sampled), *[True] * len(examples)])
         if positive.all() or not positive.any():
             return np.zeros(len(self._chunks), np.float32)
-        weights = np.ones(len(positive))
-        weights[len(rows) - len(sampled) : len(rows)] = _SAMPLE_WEIGHT
+        weights, in_sample = np.ones(len(positive)), np.arange(len(rows) - len(sampled), len(rows))
+        weights[in_sample] = _SAMPLE_WEIGHT
 
         # An example also stands alone, as its own passage, since the pool may not have it.
         alone = self._embedder.embed_names(examples)
@@ -134,8 +135,11 @@ class Picker:
         spellings = _scaled(np.vstack([self._spelling_vectors[self._chunks[rows, 3]], alone]))
         passages = _scaled(np.vstack([self._passage_vectors[self._chunks[rows, 0]], alone]))
         features = np.hstack([spellings, passages, _CLUE_SCALE * described[:, columns].toarray()])
+        model = LogisticRegression(C=_INVERSE_PENALTY, max_iter=30, warm_start=True)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            model = LogisticRegression(C=_INVERSE_PENALTY, max_iter=40).fit(features, positive, weights)
+            logits = model.fit(features, positive, weights).decision_function(features[in_sample])
+            weights[in_sample[np.argsort(-logits)[: int(_SPARED * len(in_sample))]]] = 0
+            model.fit(features, positive, weights)
 
         of_spelling, of_passage, of_clues = np.split(model.coef_[0], np.array([1, 2]) * spellings.shape[1])
         logits = (

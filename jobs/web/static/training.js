@@ -5,16 +5,17 @@ import { fill, h, number } from "./dom.js";
 const POLL = 1000; // ms
 const MEASURES = { f1: "F1", agreement: "agreement with the old tagger" };
 
-function scoreTable(scores, scoredOn) {
+function scoreTable(scores, scoredOn, loss) {
   const row = (cell, ...values) => h("tr", values.map((value) => h(cell, value)));
   const line = ({ type, mentions, before, after, measure }) => row("td", type, number(mentions), before.toFixed(1), after.toFixed(1), MEASURES[measure] ?? measure);
   return [
     h("table.scores", row("th", "Type", "Mentions", "Before", "After", "Measure"), scores.map(line)),
+    typeof loss === "number" && h("p.fine", `The old types lose an estimated ${Math.max(0, loss).toFixed(1)} points of F1.`),
     scoredOn === "train" && h("p.fine", "Too few passages were answered to hold any out, so the F1 is on those that it learnt from. Expect less on new text."),
   ];
 }
 
-function describe({ state, type, task, done, total, version, scores, scored_on, problems }) {
+function describe({ state, type, task, done, total, version, scores, scored_on, estimated_loss, problems }) {
   const listed = h("ul.problem", problems.map((problem) => h("li", problem)));
   const views = {
     running: () => [
@@ -25,13 +26,13 @@ function describe({ state, type, task, done, total, version, scores, scored_on, 
     promoted: () => [
       h("h2", `Tagger version ${version} has learnt ${type}, and is in use from the next batch`),
       listed,
-      scoreTable(scores, scored_on),
+      scoreTable(scores, scored_on, estimated_loss),
       h("p.fine", h("code", "streamer retag"), " tags the stored documents again, and ", h("code", "streamer models rollback tagger"), " goes back."),
     ],
     refused: () => [
       h("h2", `Tagger version ${version} is not in use, as it forgot too much while it learnt ${type}`),
       listed,
-      scoreTable(scores, scored_on),
+      scoreTable(scores, scored_on, estimated_loss),
       h("p.fine", "Answer more passages and train again, or use it all the same: ", h("code", `streamer models promote tagger ${version}`)),
     ],
     failed: () => [h("h2", `Training on ${type} failed`), listed, h("p.fine", "The tagger and your answers are as they were.")],

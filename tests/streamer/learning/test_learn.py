@@ -120,6 +120,34 @@ def test_rehearsal_holds_old_types_that_the_examples_lack_without_unteaching_the
     assert {prototype.tag for prototype in load_prototypes(report.folder)} == set(range(7))
 
 
+def test_a_type_may_take_over_the_mentions_that_the_old_tagger_got_wrong(small_encoder, sentences, tmp_path):
+    def ships_as_cities(sentence):
+        mentions = tuple(m.model_copy(update={"type": m.type.replace("ship", "city")}) for m in sentence.mentions)
+        return sentence.model_copy(update={"mentions": mentions})
+
+    old = learn_types(small_encoder, [*map(ships_as_cities, sentences(80, ALL))], tmp_path / "old").folder
+    train = [sentence for sentence in sentences(100, ["ship"], 1) if sentence.mentions]
+    stream = [sentence.text.replace(" .", " again .") for sentence in sentences(150, [], 4)]
+    report = learn_types(old, train, tmp_path / "new", rehearsal=stream)
+    test = sentences(60, ALL, 2)
+    found = TrainableTagger.load(report.folder).find([sentence.text for sentence in test])
+    assert min(f1_by_type(gold_spans(test, ALL), found).values()) > 90
+    assert report.verdict.promotable
+
+
+def test_a_learnt_type_is_strict_in_ingestion_and_after_loading(with_ships):
+    assert Model.load(prepare(str(with_ships.folder), "tagger", "torch"), Hardware()).card.strict_types == ALL
+    assert TrainableTagger.load(with_ships.folder).tags.strict == tuple(ALL)
+
+
+def test_blank_text_to_score_on_gives_an_empty_verdict(old_tagger, sentences, tmp_path):
+    blank = [Document(id="blank", text=" ", mentions=())]
+    report = learn_types(
+        old_tagger, sentences(8, ["ship"], 1), tmp_path / "new", dev=blank, training=Training(epochs=1)
+    )
+    assert report.verdict.scores == ()
+
+
 class Killed(Exception):
     pass
 

@@ -66,7 +66,7 @@ def test_prototype_loss():
 
 def test_partial_cross_entropy_lets_o_stand_for_the_pooled_tag():
     logits = logs([1, 4, 3])
-    loss = losses.partial_cross_entropy(logits, torch.tensor([[0.75, 0.25, 0]]), torch.tensor([[True, False, True]]))
+    loss = losses.partial_cross_entropy(logits, torch.tensor([[0.75, 0.25, 0]]), torch.tensor([[1.0, 0, 1]]))
     loss.backward()
     assert loss.item() == pytest.approx(log(2))
     assert_close(logits.grad, torch.tensor([[1 / 8 - 0.75 / 4, 4 / 8 - 0.25, 3 / 8 - 0.75 * 3 / 4]]))
@@ -105,6 +105,14 @@ def test_ice_ignores_the_old_tags_and_the_o_row():
 def test_self_training_relabels_only_o():
     teacher = torch.tensor([[0.0, 1.0], [1.0, 0.0], [0.0, 1.0]])
     assert objectives.relabel_outside(torch.tensor([0, 0, 2]), teacher).tolist() == [1, 0, 2]
+
+
+def test_an_unlabelled_word_speaks_mildly_against_the_new_tag_also_where_the_teacher_is_doubted():
+    teacher = torch.tensor([[0.0, -50], [0, -50], [-50, 0], [-50, 0]])
+    targets = Targets.from_task(torch.tensor([0, -1, -1, -1]), teacher, labelled=[2], tags=3)
+    leaking = targets.leaking(0.25, [2], doubted=torch.tensor([False, False, False, True]))
+    loss = losses.partial_cross_entropy(logs(*[[1, 3, 4]] * 4), leaking.shares, leaking.pooled)
+    assert loss.tolist() == pytest.approx([log(8), log(8 / 2), log(8 / 3), log(8 / 4)])
 
 
 def test_targets_of_a_task_that_labels_a_known_tag_and_a_new_one():

@@ -63,3 +63,21 @@ def test_labels_of_an_old_type_outrank_agreement():
 def test_a_lost_type_is_judged_alone_only_with_enough_mentions(lost, promotable):
     kept = spans("a", range(100, 900))
     assert verdict([], kept + spans("b", range(lost)), kept).promotable == promotable
+
+
+@pytest.mark.parametrize(("chance_of_lost", "promotable"), [(0.9, False), (0.5, True)])
+def test_lost_mentions_cost_as_much_as_they_were_likely_to_be_right(chance_of_lost, promotable):
+    result = verdict(
+        [], spans("a", range(100)), spans("a", range(90)), lambda span: 0.9 if span.start < 90 else chance_of_lost
+    )
+    assert result.scores[0].after == pytest.approx(200 * 90 / 190)
+    expected = 81 + 10 * chance_of_lost - 200 * 81 / 190
+    assert result.estimated_loss == pytest.approx(expected)
+    assert result.promotable == promotable
+
+
+def test_invented_mentions_are_a_loss_too():
+    result = verdict([], spans("a", range(100)), spans("a", range(110)), lambda span: float(span.start < 100))
+    assert result.forgotten == (
+        "a: agreement fell from 100.0 to 95.2, which costs an estimated 4.8 points of F1, over 3.5",
+    )
