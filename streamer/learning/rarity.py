@@ -23,6 +23,8 @@ from streamer.vectors import Floats
 _FOLDS = 3
 _INVERSE_PENALTY = 0.01
 _PASSING = np.array([0.2, 0.3, 0.5, 0.7])  # shares of the labelled words, each of which gives a bound
+# Labelled text from another source makes the types seem rarer than they are, since the probe also learns its style.
+_LEAST_LEAK = 0.25
 _FEWEST_TOKENS = 5_000  # of unlabelled text in an epoch
 _BY_CHANCE = 1 / 3  # the share of those that is drawn without regard to the probe
 
@@ -55,7 +57,7 @@ def estimate_rarity(features: Floats, gold: NDArray[np.int64], documents: NDArra
     if (hidden := float(words / named.sum())) >= unbiased:
         return Rarity(unbiased, 1.0, expit(logits))
     of_others = (unlabelled.sum() - words) / ((~named).sum() - words)
-    return Rarity(hidden, float(hidden / (1 + hidden) / of_others), expit(logits))
+    return Rarity(hidden, max(_LEAST_LEAK, float(hidden / (1 + hidden) / of_others)), expit(logits))
 
 
 def chances_in_epoch(windows: Sequence[Window], gold: NDArray[np.int64], likeness: Floats) -> list[float]:

@@ -56,14 +56,14 @@ class Targets:
         pooled[:, own] = unlabelled[:, None].float()
         return cls(shares, pooled)
 
-    def leaking(self, leak: float, labelled: Sequence[int], doubted: Tensor) -> "Targets":
-        """Let the `labelled` tags count for O only `leak` times, and likewise for the old tags of `doubted` words.
+    def leaking(self, leaks: Tensor, labelled: Sequence[int], doubted: Tensor) -> "Targets":
+        """Let the `labelled` tags count `leaks` (words,) times for O, and for the old tags of `doubted` words.
 
         An unlabelled word then speaks against the task's types, but so mildly that one of them can pass for it.
         """
         shares, pooled = self.shares.clone(), self.pooled.clone()
         pooled[doubted] = shares[doubted] / shares[doubted].amax(1, keepdim=True)
-        pooled[:, list(labelled)] = leak * self.pooled[:, list(labelled)]
+        pooled[:, list(labelled)] = leaks[:, None] * self.pooled[:, list(labelled)]
         shares[doubted] = functional.one_hot(torch.tensor(OUTSIDE), shares.shape[1]).float()
         return Targets(shares, pooled)
 

@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
 
 import numpy as np
 import torch
@@ -16,18 +15,16 @@ from streamer.learning.descent import descend
 from streamer.learning.layers import layer_stack
 from streamer.learning.methods import Method, Training
 from streamer.learning.prototypes import Prototype, follow_drift, summarise
-from streamer.learning.rarity import chances_in_epoch, estimate_rarity
 from streamer.learning.refit import Targets, probability_of_taught, refit_head
 from streamer.learning.tagger import TrainableTagger
 from streamer.learning.tags import OUTSIDE, UNLABELLED
 from streamer.learning.teacher import LocalTeacher, Teacher
+from streamer.learning.unlabelled import find_mistaken, find_taught_spellings, spell_words, weigh_against_types
 from streamer.learning.windows import Window, tag_words
 from streamer.progress import Progress, silent
 from streamer.records import Document
 
 _WINDOWS_PER_CALL = 128
-_LIKELY_TAUGHT = 0.5
-_FEWEST_SHOWN = 5  # words
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,14 +78,16 @@ def train_task(
             seen = gold != UNLABELLED
             own = _predicted_prototypes(prototypes, before[seen], logits[seen], gold[seen], labelled)
             taught = probability_of_taught(tagger.head, before, targets, seen, [*prototypes, *own], labelled)
-            trusted = ~_mistaken(task, gold, logits.argmax(1), taught)
-            if method.distant:
+            words = spell_words(task.documents, task.windows)
+            trusted = ~find_mistaken(words, gold, logits.argmax(1), taught)
+            if method.distant:  # its labels have told already which words are surely no names
                 targets.shares[~trusted] = 0
             else:
-                documents = np.concatenate([window.words[:, 0] for window in task.windows])
-                rarity = estimate_rarity(before.numpy(), gold.numpy(), documents)
-                targets = targets.leaking(rarity.leak, labelled, doubted=~trusted)
-                chances = chances_in_epoch(task.windows, gold.numpy(), rarity.likeness)
+                spared = find_taught_spellings(words, gold)
+                trusted &= ~spared
+                targets, chances = weigh_against_types(
+                    targets, task.windows, before, gold, labelled, doubted=~trusted, spared=spared
+                )
         predicted = _predicted_prototypes(prototypes, before[trusted], logits[trusted], gold[trusted], labelled)
         prototypes = [*prototypes, *predicted]
 
@@ -119,21 +118,6 @@ def train_task(
             prototypes = follow_drift(prototypes, before, after)
         refit_head(tagger.head, after, targets, prototypes, anchor=anchor, seed=training.seed)
     return [*prototypes, *summarise(after, gold, labelled)]
-
-
-def _mistaken(task: Task, gold: Tensor, teacher_tags: Tensor, taught: Tensor) -> Tensor:
-    """Mark the rehearsed words to which the teacher gives an old tag, though they are probably of the new type.
-
-    Rehearsing a ship's name as a person would teach the tagger to miss it. Only old tags that also occur in the
-    labelled text are doubted, since only those can be told from the new type. A word marked once is marked everywhere.
-    """
-    counts = torch.bincount(teacher_tags[gold == OUTSIDE], minlength=int(teacher_tags.max()) + 1)
-    shown = counts[teacher_tags] >= _FEWEST_SHOWN
-    named = (gold == UNLABELLED) & (teacher_tags != OUTSIDE)
-    places = np.concatenate([window.words for window in task.windows]).tolist()
-    words = [task.documents[document].text[start:end] for document, start, end in places]
-    likely = set(compress(words, (named & shown & (taught >= _LIKELY_TAUGHT)).tolist()))
-    return named & torch.tensor([word in likely for word in words])
 
 
 def _objective(

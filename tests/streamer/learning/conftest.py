@@ -9,6 +9,7 @@ import pytest
 from transformers import AutoModel, AutoTokenizer
 
 from streamer.learning.learn import learn_types
+from streamer.learning.prototypes import FILE_NAME
 from streamer.records import Document, Mention
 
 NAMES = {
@@ -58,3 +59,17 @@ def old_tagger(small_encoder: Path, tmp_path_factory: pytest.TempPathFactory) ->
     """Knows cities and people."""
     output = tmp_path_factory.mktemp("taggers") / "old"
     return learn_types(small_encoder, _sentences(80, ["city", "person"]), output).folder
+
+
+@pytest.fixture(scope="session")
+def calls_ships_cities(small_encoder: Path, tmp_path_factory: pytest.TempPathFactory) -> Path:
+    """Knows people, and takes ships for cities. Like a tagger from elsewhere, it has no prototypes."""
+
+    def renamed(sentence: Document) -> Document:
+        mentions = tuple(m.model_copy(update={"type": m.type.replace("ship", "city")}) for m in sentence.mentions)
+        return sentence.model_copy(update={"mentions": mentions})
+
+    output = tmp_path_factory.mktemp("taggers") / "mistaken"
+    learn_types(small_encoder, [*map(renamed, _sentences(60, NAMES))], output)
+    (output / FILE_NAME).unlink()
+    return output

@@ -120,16 +120,10 @@ def test_rehearsal_holds_old_types_that_the_examples_lack_without_unteaching_the
     assert {prototype.tag for prototype in load_prototypes(report.folder)} == set(range(7))
 
 
-def test_a_type_may_take_over_the_mentions_that_the_old_tagger_got_wrong(small_encoder, sentences, tmp_path):
-    def ships_as_cities(sentence):
-        mentions = tuple(m.model_copy(update={"type": m.type.replace("ship", "city")}) for m in sentence.mentions)
-        return sentence.model_copy(update={"mentions": mentions})
-
-    old = learn_types(small_encoder, [*map(ships_as_cities, sentences(80, ALL))], tmp_path / "old").folder
+def test_a_type_takes_over_the_streams_names_that_the_old_tagger_got_wrong(calls_ships_cities, sentences, tmp_path):
     train = [sentence for sentence in sentences(100, ["ship"], 1) if sentence.mentions]
-    stream = [sentence.text.replace(" .", " again .") for sentence in sentences(150, [], 4)]
-    report = learn_types(old, train, tmp_path / "new", rehearsal=stream)
-    test = sentences(60, ALL, 2)
+    stream, test = [sentence.text for sentence in sentences(150, [], 4)], sentences(60, ALL, 2)
+    report = learn_types(calls_ships_cities, train, tmp_path / "new", rehearsal=stream)
     found = TrainableTagger.load(report.folder).find([sentence.text for sentence in test])
     assert min(f1_by_type(gold_spans(test, ALL), found).values()) > 90
     assert report.verdict.promotable

@@ -110,7 +110,7 @@ def test_self_training_relabels_only_o():
 def test_an_unlabelled_word_speaks_mildly_against_the_new_tag_also_where_the_teacher_is_doubted():
     teacher = torch.tensor([[0.0, -50], [0, -50], [-50, 0], [-50, 0]])
     targets = Targets.from_task(torch.tensor([0, -1, -1, -1]), teacher, labelled=[2], tags=3)
-    leaking = targets.leaking(0.25, [2], doubted=torch.tensor([False, False, False, True]))
+    leaking = targets.leaking(torch.full((4,), 0.25), [2], doubted=torch.tensor([False, False, False, True]))
     loss = losses.partial_cross_entropy(logs(*[[1, 3, 4]] * 4), leaking.shares, leaking.pooled)
     assert loss.tolist() == pytest.approx([log(8), log(8 / 2), log(8 / 3), log(8 / 4)])
 

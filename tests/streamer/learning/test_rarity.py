@@ -17,9 +17,9 @@ def words(labelled_share, unlabelled_share):
 
 
 def test_labels_picked_for_the_type_are_found_out():
-    rarity = estimate_rarity(*words(0.3, 0.015))
-    assert rarity.hidden == pytest.approx(120 / 600, rel=0.3)
-    assert rarity.leak == pytest.approx((120 / 720) / (7880 / 9280), rel=0.3)
+    rarity = estimate_rarity(*words(0.3, 0.05))
+    assert rarity.hidden == pytest.approx(400 / 600, rel=0.3)
+    assert rarity.leak == pytest.approx((400 / 1000) / (7600 / 9000), rel=0.3)
 
 
 def test_labels_like_the_stream_leave_unlabelled_words_unknown():
