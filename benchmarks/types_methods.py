@@ -23,10 +23,8 @@ from streamer.readers import read_labelled
 # Types in each task, and how many training and scored sentences are taken from the start of the files.
 CORPORA = {"snips-restaurant": (2, None, None), "fewnerd-coarse": (1, 4000, 800)}
 # The usual rates come first, so that they win a tie.
-GRID = [
-    Training(learning_rate=encoder, head_learning_rate=head) for encoder in (2e-4, 1e-4, 4e-4) for head in (3e-3, 1e-2)
-]
-SEARCH_SEED = 0
+GRID = [Training(learning_rate=times * 2e-4, head_learning_rate=times * 3e-3) for times in (1, 0.5, 2)]
+SEARCH_SEED, SEARCH_TASKS = 0, 3
 RUN = TypeAdapter(Run)
 
 
@@ -42,27 +40,29 @@ class SavedRuns:
     def get(self, split: str, method: str, seed: int) -> Run:
         path = self.output / f"{self.corpus}.{split}" / f"{method}.{seed}.json"
         if split == "tuned":
-            return self._run(path, "test", method, seed, self.search(method), picture=True)
-        return self._run(path, split, method, seed, Training(), picture=True)
+            return self._run(path, "test", method, seed, self.search(method))
+        return self._run(path, split, method, seed, Training())
 
     def search(self, method: str) -> Training:
-        """Return the point of `GRID` at which the method has the highest A_T on dev."""
+        """Return the point of `GRID` at which the method has the highest F1 on dev after its first tasks."""
         scores = {}
         for training in GRID:
             path = self.output / f"{self.corpus}.search" / method / f"{_rates(training)}.json"
-            scores[training] = self._run(path, "dev", method, SEARCH_SEED, training, picture=False).last
+            scores[training] = self._run(path, "dev", method, SEARCH_SEED, training, stop_after=SEARCH_TASKS).last
         best = max(GRID, key=scores.__getitem__)
         tried = ", ".join(f"{_rates(training)} {score:.1f}" for training, score in scores.items())
-        print(f"{self.corpus} {method}: chose {_rates(best)} by A_T on dev, from {tried}", flush=True)
+        print(f"{self.corpus} {method}: chose {_rates(best)} by F1 on dev, from {tried}", flush=True)
         return best
 
-    def _run(self, path: Path, split: str, method: str, seed: int, training: Training, *, picture: bool) -> Run:
+    def _run(
+        self, path: Path, split: str, method: str, seed: int, training: Training, stop_after: int | None = None
+    ) -> Run:
         if not path.exists():
             step, taught, scored = CORPORA[self.corpus]
             train = read_labelled(self.data / self.corpus / "train.conll.gz")[:taught]
             test = read_labelled(self.data / self.corpus / f"{split}.conll.gz")[:scored]
             benchmark = Benchmark(train, test, first=step, step=step, model=self.model, training=training)
-            run = benchmark.run(method, seed=seed, picture=picture)
+            run = benchmark.run(method, seed=seed, picture=not stop_after, stop_after=stop_after)
             with drafted(path) as draft:
                 draft.write_bytes(RUN.dump_json(run))
         return RUN.validate_json(path.read_bytes())

@@ -104,13 +104,21 @@ class Benchmark:
         self._train, self._test, self._model = train, test, model
         self._training = training or Training()
 
-    def run(self, name: str, *, seed: int = 0, picture: bool = False, progress: Progress = silent) -> Run:
-        """Take a bare encoder through all tasks. With `picture`, also project its last features with t-SNE."""
+    def run(
+        self,
+        name: str,
+        *,
+        seed: int = 0,
+        picture: bool = False,
+        stop_after: int | None = None,
+        progress: Progress = silent,
+    ) -> Run:
+        """Take a bare encoder through all tasks, or `stop_after` so many. With `picture`, also project its features by t-SNE."""
         learn = _start(find_method(name))
         tagger = TrainableTagger.load(self._model)
         if tagger.tags.types:
             raise InputError(f"the benchmark starts from a bare encoder, but {self._model} already tags entities")
-        tasks = self._make_tasks(tagger, name, seed)
+        tasks = self._make_tasks(tagger, name, seed)[:stop_after]
         training = replace(self._training, seed=seed)
         if name == "joint":
             # Joint training reads each sentence as often as the other methods do.
