@@ -10,6 +10,7 @@ import tarfile
 import pytest
 
 from streamer import StreamerError, Workspace
+from streamer.lessons.lesson import Plan, begin_lesson
 from streamer.store.database import Database
 from streamer.store.folder import Folder
 from streamer.store.inbox import Inbox
@@ -93,6 +94,13 @@ def test_a_stored_workspace_goes_on_working(tmp_path, version):
     assert "d1" not in [row["id"] for row in workspace.rows("documents")]
     workspace.correct("undo", correction=1)
     assert ids(workspace, "Voltara") == ["new:2", "new:2"]
+
+
+@pytest.mark.parametrize("version", STORED)
+def test_a_lesson_can_be_the_first_write(tmp_path, version):
+    folder = unpack(version, tmp_path)
+    assert Workspace(tmp_path).lessons() == []
+    assert begin_lesson(folder, Plan(type="SHIP", examples=["Skarven"])).examples == ["Skarven"]
 
 
 @pytest.mark.parametrize("version", STORED)

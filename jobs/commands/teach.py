@@ -56,7 +56,7 @@ def _show_lessons(lessons: list[dict[str, Any]], as_json: bool) -> None:
         print(json.dumps({"lessons": lessons}))
     elif lessons:
         rows = [
-            (own["type"], own["passages"], own["names"], own["kb_type"] or "", ", ".join(own["examples"][:5]))
+            (own["type"], own["passages"], own["names"], own["kb_type"] or "", _line(", ".join(own["examples"][:5])))
             for own in lessons
         ]
         print(table(["type", "passages", "names", "KB type", "examples"], rows, "lrrll"))
@@ -65,16 +65,30 @@ def _show_lessons(lessons: list[dict[str, Any]], as_json: bool) -> None:
 
 
 def _bracketed(passage: dict[str, Any]) -> str:
-    """Put the guess in brackets, on one line and without the characters that would steer a terminal."""
+    """Put the guess in brackets."""
     text, offset = passage["text"], passage["start"]
     for start, end in reversed(passage["spans"]):
         text = f"{text[: start - offset]}[{text[start - offset : end - offset]}]{text[end - offset :]}"
+    return _line(text)
+
+
+def _line(text: str) -> str:
+    """Put a text on one line, without the characters that would steer a terminal."""
     return "".join(char if char.isprintable() else " " for char in " ".join(text.split()))
 
 
 def _command(passage: dict[str, Any], workspace: Path) -> str:
     """Write the command that accepts the guess."""
     spans = "".join(f" --span {start}:{end}" for start, end in passage["spans"])
-    place = shlex.join([*["--"] * passage["doc_id"].startswith("-"), passage["doc_id"]])
-    flags = f"{typed(workspace)} --type {shlex.quote(passage['type'])}{spans}"
+    place = "-- " * passage["doc_id"].startswith("-") + _quoted(passage["doc_id"])
+    flags = f"{typed(workspace)} --type {_quoted(passage['type'])}{spans}"
     return f"streamer correct answer {flags} {place} {passage['start']} {passage['end']}"
+
+
+def _quoted(word: str) -> str:
+    """Quote a word for a shell. What a terminal cannot show is written as bytes, in `$'...'`."""
+
+    def escaped(char: str) -> str:
+        return char if char.isprintable() and char not in "\\'" else "".join(f"\\x{byte:02x}" for byte in char.encode())
+
+    return shlex.quote(word) if word.isprintable() else f"$'{''.join(map(escaped, word))}'"

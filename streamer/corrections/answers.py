@@ -7,10 +7,10 @@ from collections.abc import Iterable, Sequence
 from streamer.corrections.marks import in_the_way, mark, take_away
 from streamer.corrections.session import CorrectionSession
 from streamer.detection.spans import PERSON, MentionSpan
+from streamer.newkb.pins import find_again
 from streamer.store.database import Database
-from streamer.store.lessons import AnswerRow, mentions_within, standing_answers
+from streamer.store.lessons import AnswerRow, mentions_within, standing_answers, type_key
 from streamer.store.marks import Offsets, add_mark
-from streamer.text.names import kind_of
 
 
 def answer(session: CorrectionSession, document: int, passage: Offsets, kind: str, spans: Sequence[Offsets]) -> None:
@@ -28,14 +28,14 @@ def left_out(
     """Read a passage's mentions of the type that none of the spans would replace."""
     replaced = {row["id"] for span in spans for row in in_the_way(database, document, *span)}
     rows = mentions_within(database, document, *passage)
-    return [row for row in rows if kind_of(row["type"]) == kind_of(kind) and row["id"] not in replaced]
+    return [row for row in rows if type_key(row["type"]) == type_key(kind) and row["id"] not in replaced]
 
 
 def latest_answers(answers: Iterable[AnswerRow]) -> list[AnswerRow]:
     """Leave out of `answers`, which are oldest first, those that a later one for the same type overlaps."""
     kept: defaultdict[tuple[int, str], list[AnswerRow]] = defaultdict(list)
     for own in answers:
-        key = own.document, kind_of(own.type)
+        key = own.document, type_key(own.type)
         kept[key] = [*(old for old in kept[key] if old.end <= own.start or own.end <= old.start), own]
     return sorted(own for group in kept.values() for own in group)
 
@@ -50,18 +50,13 @@ def without_denied(
     if not (answers := standing_answers(database, document) if document else []):
         return list(spans)
     before = database.value("SELECT text FROM documents WHERE key = ?", document)
-    passages = []
-    for own in answers:
-        words = before[own.start : own.end]
-        places = (text.find(words, own.start), text.rfind(words, 0, own.end))
-        if found := [place for place in places if place >= 0]:
-            start = min(found, key=lambda place: abs(place - own.start))
-            passages.append((start, start + len(words), kind_of(own.type)))
+    moved = find_again(before, {(own.start, own.end) for own in answers}, text)
+    passages = [(*place, type_key(own.type)) for own in answers if (place := moved.get((own.start, own.end)))]
     return [
         span
         for span in spans
         if span.found_by == PERSON
         or not any(
-            start <= span.start and span.end <= end and kind_of(span.type) == kind for start, end, kind in passages
+            start <= span.start and span.end <= end and type_key(span.type) == kind for start, end, kind in passages
         )
     ]

@@ -24,9 +24,8 @@ from streamer.errors import InputError
 from streamer.records import Text, is_new
 from streamer.store.database import Database
 from streamer.store.ledger import LIVE, Author, resolve
-from streamer.store.lessons import describe_answer, standing_answers, standing_parts
+from streamer.store.lessons import describe_answer, standing_answers, standing_parts, type_key
 from streamer.store.marks import marked_mention, overlapped, replaced_by_mark
-from streamer.text.names import kind_of
 
 _ANCHORS = 12
 _SPANS = 'SELECT d.id AS doc_id, start, "end", m.text FROM mentions m JOIN documents d ON d.key = document'
@@ -231,16 +230,16 @@ class Importer:
         """Answer a passage, unless a person here has decided otherwise about it. Returns the answer's fate."""
         if not (document := self._document_with(given)):
             return "missing"
-        passage, kind = (given.start, given.end), kind_of(given.type)
+        passage, kind = (given.start, given.end), type_key(given.type)
         for own in latest_answers(standing_answers(self._db, document)):
-            if kind_of(own.type) == kind and own.start < given.end and given.start < own.end:
+            if type_key(own.type) == kind and own.start < given.end and given.start < own.end:
                 same = (own.start, own.end) == passage and list(standing_parts(self._db, own).values()) == given.spans
                 return "present" if same else "conflicts"
         changed = left_out(self._db, document, passage, given.type, given.spans) + [
             row
             for span in given.spans
             for row in in_the_way(self._db, document, *span)
-            if (row["start"], row["end"], kind_of(row["type"])) != (*span, kind) or not row["entity"]
+            if (row["start"], row["end"], type_key(row["type"])) != (*span, kind) or not row["entity"]
         ]
         if any(row["pinned"] or row["marked"] for row in changed):
             return "conflicts"

@@ -10,7 +10,7 @@ from streamer.records import is_new
 from streamer.store.database import Database
 from streamer.store.documents import Pin, Reasons, set_first_entity
 from streamer.store.ledger import resolve
-from streamer.store.lessons import read_answer
+from streamer.store.lessons import read_answer, standing_answers, type_key
 from streamer.store.marks import marked_mention, overlapped, replaced_by_mark
 
 _REPLACING = f"""
@@ -25,15 +25,18 @@ SELECT pinned FROM heirs JOIN entities USING (id) WHERE status IN ('merged', 're
 def built_on(database: Database, number: int) -> set[int]:
     """Find the later marks that replaced a correction's mentions, or those that followed it.
 
-    For a mark or an answer, also find the later decisions in its place, and those that ended an entity of what it
-    replaced.
+    For a mark or an answer, also find the later decisions in its place, those that ended an entity of what it
+    replaced, and the answers that rule that out.
     """
     later = set(database.column(_REPLACING, number))
     if own := marked_mention(database, number):
         later.add(own["pinned"])
     if document := _document_of(database, number):
+        answers = standing_answers(database, document)
         for old in replaced_by_mark(database, number):
             later.update(database.column(_RETIRING, old["entity"]))
+            around = (own for own in answers if own.start <= old["start"] and old["end"] <= own.end)
+            later.update(own.correction for own in around if type_key(own.type) == type_key(old["type"]))
             for row in overlapped(database, document, old["start"], old["end"]):
                 later.update((row["marked"], row["found_by"] and row["pinned"]))  # given mentions may overlap
     return {other for other in later if other and other > number}

@@ -10,8 +10,7 @@ from streamer.lessons.passages import Place, cut_document
 from streamer.records import PARTLY_LABELLED, Document, Mention
 from streamer.store.database import Database
 from streamer.store.folder import Folder
-from streamer.store.lessons import marked_mentions, mentions_within, standing_answers, taught_types
-from streamer.text.names import kind_of
+from streamer.store.lessons import marked_mentions, mentions_within, standing_answers, taught_types, type_key
 
 logger = logging.getLogger(__name__)
 
@@ -26,7 +25,7 @@ def answered_passages(database: Database, kind: str) -> Labelled:
     Their mentions are the type's marked ones as they are now, so a later mark or rejection there counts.
     """
     text_of = lru_cache(8)(lambda key: database.value("SELECT text FROM documents WHERE key = ?", key))
-    answers = latest_answers(own for own in standing_answers(database) if kind_of(own.type) == kind_of(kind))
+    answers = latest_answers(own for own in standing_answers(database) if type_key(own.type) == type_key(kind))
     places = (Place(own.document, own.start, own.end) for own in answers)
     return {
         place: _labelled(database, place, text_of(place.document)[place.start : place.end], kind) for place in places
@@ -38,7 +37,7 @@ def marked_passages(database: Database, kind: str, answered: Labelled) -> list[D
     held = {(place.document, place.start + own.start) for place in answered for own in answered[place].mentions or ()}
     loose: dict[int, list[int]] = {}
     for row in marked_mentions(database):
-        if kind_of(row["type"]) == kind_of(kind) and (row["document"], row["start"]) not in held:
+        if type_key(row["type"]) == type_key(kind) and (row["document"], row["start"]) not in held:
             loose.setdefault(row["document"], []).append(row["start"])
     return [
         _labelled(database, place, passage.text, kind).model_copy(update={"extra": PARTLY_LABELLED})
@@ -68,18 +67,18 @@ def training_tasks(folder: Folder, given: Sequence[Document], only: str | None) 
     A passage that is answered for one type says nothing of another, so each type is a task of its own. The given
     documents join the task of a type that they mark. If they mark others too, they are also the first task.
     """
-    marked = {kind_of(own.type): own.type for document in given for own in document.mentions or () if own.type}
+    marked = {type_key(own.type): own.type for document in given for own in document.mentions or () if own.type}
     tasks, lacking = {}, []
     with folder.connect() as database, database.transaction("DEFERRED"):
         for taught in taught_types(database):
-            kind = marked.get(kind_of(taught), taught)
-            if (only and kind_of(only) != kind_of(kind)) or not (answered := answered_passages(database, kind)):
+            kind = marked.get(type_key(taught), taught)
+            if (only and type_key(only) != type_key(kind)) or not (answered := answered_passages(database, kind)):
                 continue
-            joining = [_with_only(document, kind) for document in given if kind_of(kind) in marked]
+            joining = [_with_only(document, kind) for document in given if type_key(kind) in marked]
             if not joining and (reason := shortfall(kind, list(answered.values()))):
                 lacking.append(reason)
             else:
-                tasks[kind_of(kind)] = [*joining, *answered.values(), *marked_passages(database, kind, answered)]
+                tasks[type_key(kind)] = [*joining, *answered.values(), *marked_passages(database, kind, answered)]
     if not tasks:
         none = shortfall(only, []) if only else "no passage is answered yet; begin with `streamer teach` or its page"
         raise InputError("; ".join(lacking) or none)
@@ -92,7 +91,7 @@ def _labelled(database: Database, place: Place, text: str, kind: str) -> Documen
     mentions = tuple(
         Mention(start=row["start"] - place.start, end=row["end"] - place.start, type=kind)
         for row in mentions_within(database, *place)
-        if row["marked"] and kind_of(row["type"]) == kind_of(kind)
+        if row["marked"] and type_key(row["type"]) == type_key(kind)
     )
     return Document(id=f"{place.document}:{place.start}", text=text, mentions=mentions)
 

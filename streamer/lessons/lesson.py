@@ -15,8 +15,8 @@ from streamer.records import Text
 from streamer.store.database import Database
 from streamer.store.folder import Folder
 from streamer.store.kb_changes import read_kb_changes
-from streamer.store.lessons import LessonRow, marked_mentions, read_lessons, taught_types
-from streamer.text.names import kind_of, split_qualifier
+from streamer.store.lessons import LessonRow, marked_mentions, read_lessons, taught_types, type_key
+from streamer.text.names import split_qualifier
 from streamer.workspace.client import send
 from streamer.workspace.commands.lessons import SaveLesson
 
@@ -63,7 +63,8 @@ def begin_lesson(folder: Folder, plan: Plan) -> Lesson:
         if plan.kb_type and plan.kb_type.casefold() not in (known := kb_types(folder, database)):
             raise InputError(f"the KB has no type {plan.kb_type!r}; it has {', '.join(known[:20]) or 'none'}")
         kind = _spelling(database, plan.type) or plan.type
-        send(folder, SaveLesson(type=kind, examples=examples, kb_type=plan.kb_type or None))
+    send(folder, SaveLesson(type=kind, examples=examples, kb_type=plan.kb_type or None))
+    with folder.connect() as database:  # anew, since the command may have migrated the workspace
         return read_lesson(database, kind)
 
 
@@ -99,7 +100,7 @@ def kb_types(folder: Folder, database: Database) -> list[str]:
 def example_names(folder: Folder, database: Database, lesson: Lesson, answered: Sequence[str]) -> list[str]:
     """List the typed examples, the names that were marked but are not among the `answered`, and the KB's."""
     rows = marked_mentions(database)
-    marked = Counter(row["text"] for row in rows if kind_of(row["type"]) == kind_of(lesson.type))
+    marked = Counter(row["text"] for row in rows if type_key(row["type"]) == type_key(lesson.type))
     loose = sorted(marked.keys() - set(answered), key=lambda name: (-marked[name], name))[:_MOST_EXAMPLES]
     listed = _kb_names(folder, database, lesson.kb_type) if lesson.kb_type else []
     return list(dict.fromkeys(chain(lesson.examples, loose, listed)))
@@ -116,4 +117,4 @@ def _kb_names(folder: Folder, database: Database, kind: str) -> list[str]:
 
 def _spelling(database: Database, kind: str) -> str | None:
     """Find a lesson's type, under which `kind` may be written in another case."""
-    return next((own for own in taught_types(database) if kind_of(own) == kind_of(" ".join(kind.split()))), None)
+    return next((own for own in taught_types(database) if type_key(own) == type_key(" ".join(kind.split()))), None)

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterable, Sequence
 from contextlib import closing
+from functools import lru_cache, partial
 from itertools import islice
 
 from streamer.lessons.passages import Place, cut_document
@@ -47,9 +48,10 @@ class Pool:
     def search(self, database: Database, names: Sequence[str]) -> None:
         """Add passages that hold these names. One call searches for some of them, and the next for further ones."""
         names = [name for name in names if name not in self._searched][:_SEARCHED_NAMES]
+        passages_of = lru_cache(_SEARCHED_DOCUMENTS)(partial(cut_document, database))  # a long one has many names
         for name in names:
             phrase, keys = as_phrase(name), documents_holding(database, name, _SEARCHED_DOCUMENTS)
-            holding = (cut for key in keys for cut in cut_document(database, key) if phrase in as_phrase(cut[1].text))
+            holding = (cut for key in keys for cut in passages_of(key) if phrase in as_phrase(cut[1].text))
             self.add(islice(holding, _FOUND // len(names)))
         self._searched.update(names)
 

@@ -14,9 +14,8 @@ from streamer.models.network import Hardware
 from streamer.store.database import Database
 from streamer.store.folder import Folder
 from streamer.store.ledger import last_seq
-from streamer.store.lessons import mentions_within
+from streamer.store.lessons import mentions_within, type_key
 from streamer.store.marks import Offsets
-from streamer.text.names import kind_of
 from streamer.views import schemas
 from streamer.workspace.loader import Loader
 
@@ -101,12 +100,12 @@ def _offered(database: Database, place: Place, kind: str, guess: Iterable[Offset
     ranked = [
         *((row["start"], row["end"], row["type"]) for row in rows if row["marked"]),
         *((place.start + start, place.start + end, kind) for start, end in guess),
-        *((row["start"], row["end"], kind) for row in rows if kind_of(row["type"]) == kind_of(kind)),
+        *((row["start"], row["end"], kind) for row in rows if type_key(row["type"]) == type_key(kind)),
     ]
     kept: dict[Offsets, str | None] = {}
     for start, end, own in ranked:
         if all(end <= left or right <= start for left, right in kept):
             kept[start, end] = own
-    spans = sorted(span for span, own in kept.items() if kind_of(own) == kind_of(kind))
+    spans = sorted(span for span, own in kept.items() if type_key(own) == type_key(kind))
     words = text[place.start : place.end]
     return schemas.Passage(doc_id=doc_id, start=place.start, end=place.end, text=words, type=kind, spans=spans)

@@ -35,7 +35,7 @@ class CarriedMarks:
         if not self._rows.marks:
             return
         before = database.value("SELECT text FROM documents WHERE key = ?", document)
-        self._moved = _find_again(before, self._rows.offsets, text)
+        self._moved = find_again(before, self._rows.offsets, text)
         query = f'SELECT {_PIN}, start, "end", type, marked FROM mentions WHERE document = ? AND marked IS NOT NULL'
         lost: deque[int] = deque()
         for row in database.rows(query, document):
@@ -95,7 +95,7 @@ def carry_pins(database: Database, document: int, text: str, spans: Sequence[Men
     return {new[now]: Pin(*rows[was][:6]) for was, now in paired.items() if rows[was]["pinned"]}
 
 
-def _find_again(before: str, spans: Collection[Offsets], after: str) -> dict[Offsets, Offsets]:
+def find_again(before: str, spans: Collection[Offsets], after: str) -> dict[Offsets, Offsets]:
     """Find spans of one text in its next version. No detector need find them, so every occurrence takes part."""
     if before == after:
         return {span: span for span in spans}

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 
 from streamer.store.database import Database, as_list
 from streamer.store.marks import Offsets
-from streamer.text.names import kind_of
 
 _ANSWERS = 'SELECT correction, document, start, "end", type FROM marks JOIN corrections c ON c.id = correction'
 
@@ -34,6 +33,11 @@ class AnswerRow(NamedTuple):
     type: str
 
 
+def type_key(name: str | None) -> str:
+    """Return the form in which taught types are compared. Unlike `kind_of`, it keeps city, country and LOC apart."""
+    return (name or "").casefold()
+
+
 def read_lessons(database: Database) -> list[LessonRow]:
     rows = database.rows("SELECT type, examples, kb_type FROM lessons ORDER BY type")
     return [LessonRow(kind, json.loads(examples), kb_type) for kind, examples, kb_type in rows]
@@ -49,7 +53,7 @@ def save_lesson(database: Database, lesson: LessonRow) -> None:
 def taught_types(database: Database) -> list[str]:
     """List the types that have a lesson or an answer, each in the spelling of its lesson or else its first answer."""
     spellings = [*(own.type for own in read_lessons(database)), *(own.type for own in standing_answers(database))]
-    return sorted({kind_of(kind): kind for kind in reversed(spellings)}.values())
+    return sorted({type_key(kind): kind for kind in reversed(spellings)}.values())
 
 
 def standing_answers(database: Database, document: int | None = None) -> list[AnswerRow]:

@@ -143,3 +143,38 @@ def test_forget_leaves_nothing_of_an_answer_or_of_an_example_from_that_document_
     assert (offers["lesson"]["examples"], offers["lesson"]["passages"]) == (["Aurora", "Nautilus"], 0)
     assert [passage["text"] for passage in offers["items"]] == ["The Aurora is back."]
     undo(workspace, done)
+
+
+def test_types_of_one_kind_are_taught_apart(workspace):
+    text = "[Oslo|LOC] is in [Norway|LOC]."
+    workspace.ingest([doc("ferry", text)])
+    answer(workspace, text, "Oslo", type="city")
+    assert spans(workspace) == [("Oslo", "city"), ("Norway", "LOC")]
+    workspace.ingest([doc("ferry", f"News. {text}")])
+    assert spans(workspace) == [("Oslo", "city"), ("Norway", "LOC")]
+    answer(workspace, text, "Norway", type="country")
+    assert spans(workspace) == [("Oslo", "city"), ("Norway", "country")]
+    assert standing(workspace) == [("city", 1, 1), ("country", 1, 1)]
+
+
+def test_an_answer_follows_its_own_copy_of_a_passage_into_a_new_version(workspace):
+    same, between = "Off [Oslo|SHIP].", "It rained. "
+    workspace.ingest([doc("ferry", f"First. {same} {between}{same} Last.")])
+    workspace.correct("answer", doc_id="ferry", start=28, end=37, type="SHIP", spans=[])
+    assert spans(workspace, "start") == [(11,)]
+    workspace.ingest([doc("ferry", f"Here is some news. First. {same} {between}{same} Last.")])
+    assert spans(workspace, "start") == [(30,)]
+
+
+def test_an_undo_brings_back_nothing_that_a_later_answer_rules_out(workspace):
+    workspace.ingest([FERRY])
+    first, second = answer(workspace, FIRST), answer(workspace, FIRST)
+    with pytest.raises(Conflict, match=f"correction {second['id']} has built on correction {first['id']};"):
+        undo(workspace, first)
+    other = answer(workspace, FIRST, type="FISH")
+    undo(workspace, second, first, other)
+    assert spans(workspace) == GIVEN
+
+    port, ship = answer(workspace, FIRST, "Oslo", type="PORT"), answer(workspace, FIRST)
+    with pytest.raises(Conflict, match=f"correction {ship['id']} has built on correction {port['id']};"):
+        undo(workspace, port)

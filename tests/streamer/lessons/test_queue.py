@@ -1,5 +1,7 @@
 import json
 import shlex
+import subprocess
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import given
@@ -132,3 +134,31 @@ def test_the_command_line_prints_the_command_that_accepts_a_guess(workspace, tmp
     assert json.loads(streamer("teach", "cargo ship", "--json", *flag))["items"] == []
     with pytest.raises(InputError, match="--span takes START:END"):
         streamer("correct", "answer", "a", "0", "5", "--type", "SHIP", "--span", "1-3", *flag)
+
+
+def test_types_of_one_kind_have_lessons_and_guesses_of_their_own(workspace, monkeypatch):
+    monkeypatch.setattr("streamer.teaching.picker._GUESSED_FROM", 2)  # the tiny encoder guesses at random
+    workspace.ingest([doc("a", "so it is in [it|LOC].")])
+    assert guesses(workspace.teach("city", "Oslo"))["so it is in it."] == []
+    workspace.teach("country", "Norway")
+    assert {own["type"]: own["examples"] for own in workspace.lessons()} == {"city": ["Oslo"], "country": ["Norway"]}
+
+
+def test_what_the_command_line_prints_cannot_steer_a_terminal(workspace, tmp_path):
+    flag, doc_id = ("--workspace", str(tmp_path / "ws")), "-\x1b[2J it's\n\\n \u202e\xe5"
+    workspace.ingest([doc(doc_id, "so the Skarven was.")])
+    offered, listed = (
+        CliRunner().invoke(app, ["teach", *words, *flag], catch_exceptions=False).stdout.strip().splitlines()
+        for words in (["SHIP", "-e", "\x1b[2JSkarven"], [])
+    )
+    assert [line.isprintable() for line in (*offered, *listed)] == [True] * 4
+    words = subprocess.check_output(["bash", "-c", rf"printf '%s\0' {offered[1]}"]).decode().split("\0")
+    assert words[-5:-3] == ["--", doc_id]
+
+
+def test_a_document_is_not_cut_again_for_each_example_that_it_has(workspace, monkeypatch):
+    names = ["Skarven", "Aurora", "Marlin", "Osprey"]
+    workspace.ingest([doc("book", " ".join(f"The {name} sank." for name in names))])
+    monkeypatch.setattr(pool, "cut_document", cut := Mock(wraps=pool.cut_document))
+    assert len(workspace.teach("SHIP", names)["items"]) == 4
+    assert cut.call_count == 2, "once to search it, and once to fill the pool"
