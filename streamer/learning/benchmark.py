@@ -113,7 +113,7 @@ class Benchmark:
         stop_after: int | None = None,
         progress: Progress = silent,
     ) -> Run:
-        """Take a bare encoder through all tasks, or `stop_after` so many. With `picture`, also project its features by t-SNE."""
+        """Take a bare encoder through all tasks, or `stop_after` so many. `picture` adds a t-SNE of its features."""
         learn = _start(find_method(name))
         tagger = TrainableTagger.load(self._model)
         if tagger.tags.types:

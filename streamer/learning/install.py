@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
+from textwrap import TextWrapper
 from typing import Any
 from uuid import uuid4
 
@@ -80,6 +81,10 @@ def train_and_install(
     with sole_learner(folder) as database:
         characters = max(UNLABELLED_CHARACTERS, sum(len(document.text) for document in train))
         rehearsal = latest_texts(folder, database, characters, longest=_REHEARSED_CHARACTERS)
+        if sum(map(len, rehearsal)) < characters:  # there are few documents, so long ones are read further, in pieces
+            cut = TextWrapper(_REHEARSED_CHARACTERS, expand_tabs=False, replace_whitespace=False).wrap
+            whole = latest_texts(folder, database, characters, longest=characters // 4)
+            rehearsal = [piece for text in whole for piece in cut(text)]
         job_for = partial(TrainingJob, train=train, dev=dev, rehearsal=rehearsal, checkpoints=folder.checkpoints)
         return make_version(folder, database, job_for, trainer, progress, model=model)
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal
 
 from streamer.errors import InputError
 from streamer.files.drafts import drafted
@@ -21,15 +21,13 @@ from streamer.learning.trainer import Task, train_task
 from streamer.learning.verdict import Margins, Verdict, compare_taggers
 from streamer.models.card import GUESSED_TYPES
 from streamer.progress import Progress, silent
-from streamer.records import Document
+from streamer.records import Document, Mention
 from streamer.settings import Device
 
 _HOLD_OUT_ONE_IN, _UNLABELLED_ONE_IN = 10, 5
 _FEWEST_HELD_OUT = 5
 _SHOWN_CHARACTERS = 40_000  # of the training text, from which the judge learns what the taught types overrule
 _SHORTEST_CUT = 20  # characters; a shorter labelled text, such as a bare name, is not looked for in other text
-
-Item = TypeVar("Item")
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,8 +62,7 @@ def learn_types(
     they are. `teacher`, if given, holds `model`.
     `output` appears whole or not at all, whatever the verdict. After a kill, the same call resumes.
     """
-    taught = tuple(sorted(count_types(train)))
-    if not taught:
+    if not count_types(train):
         raise InputError("the training documents have no mention with a type, so there is nothing to learn")
     _prepare(output)
     checkpoints = checkpoints or Checkpoints(output.with_name(f"{output.name}.checkpoint"))
@@ -77,21 +74,22 @@ def learn_types(
     if any(p.tag >= len(tagger.tags) or len(p.mean) != tagger.head.in_features for p in prototypes):
         raise InputError(f"the prototypes in {model} belong to another model")
 
-    rng = random.Random(training.seed)
+    train, dev = _spelt_as(train, old_types), _spelt_as(dev, old_types)
+    taught = tuple(sorted(count_types(train)))
     unlabelled = _without_labelled(rehearsal, [*train, *dev]) if old_types else []
     scored_on: Literal["dev", "held out", "train"] = "dev"
     if not dev:
-        kept, dev = _hold_out(train, _HOLD_OUT_ONE_IN, rng)
+        kept, dev = _hold_out(train, _HOLD_OUT_ONE_IN)
         if dev and set(count_types(kept)) == set(count_types(dev)):
             train, scored_on = kept, "held out"
         else:
             dev, scored_on = train, "train"
-    rehearsed, unrehearsed = _hold_out(unlabelled, _UNLABELLED_ONE_IN, rng)
+    rehearsed, unrehearsed = _hold_out(unlabelled, _UNLABELLED_ONE_IN)
     documents, scored = [*train, *rehearsed], [*dev, *unrehearsed]
 
     shown = _sample(train) if any(document.mentions is None for document in scored) else []
     judge = Judge(tagger, scored, shown, taught, progress) if old_types else None
-    windows = tagger.cutter().cut_and_join([document.text for document in documents], rng)
+    windows = tagger.cutter().cut_and_join([document.text for document in documents], random.Random(training.seed))
     prototypes = train_task(
         tagger,
         Task(taught, documents, windows),
@@ -141,7 +139,19 @@ def _sample(documents: Sequence[Document]) -> Sequence[Document]:
     return documents[:: 1 + sum(len(document.text) for document in documents) // _SHOWN_CHARACTERS]
 
 
-def _hold_out(items: Sequence[Item], one_in: int, rng: random.Random) -> tuple[list[Item], list[Item]]:
-    count = len(items) // one_in if len(items) >= _FEWEST_HELD_OUT * one_in else 0
-    held = set(rng.sample(range(len(items)), count))
-    return [item for index, item in enumerate(items) if index not in held], [items[index] for index in sorted(held)]
+def _hold_out(documents: Sequence[Document], one_in: int) -> tuple[list[Document], list[Document]]:
+    """Split off every `one_in`-th document. When more are added at the end, what was held out before still is."""
+    if len(documents) < _FEWEST_HELD_OUT * one_in:
+        return list(documents), []
+    return [own for number, own in enumerate(documents, 1) if number % one_in], list(documents[one_in - 1 :: one_in])
+
+
+def _spelt_as(documents: Sequence[Document], types: Sequence[str]) -> list[Document]:
+    """Respell the mentions' types that differ from one of `types` in case alone."""
+    known = {name.casefold(): name for name in types}
+
+    def respelt(mention: Mention) -> Mention:
+        name = mention.type and mention.type not in types and known.get(mention.type.casefold())
+        return mention.model_copy(update={"type": name}) if name else mention
+
+    return [own.model_copy(update={"mentions": own.mentions and (*map(respelt, own.mentions),)}) for own in documents]

@@ -9,12 +9,13 @@ from streamer.learning.judge import is_overruled
 from streamer.learning.scoring import gold_spans, micro_f1
 from streamer.learning.slicing import count_types
 from streamer.learning.tags import CorpusSpan
-from streamer.records import Document
+from streamer.records import Document, is_partly_labelled
 
 Measure = Literal["f1", "agreement"]
 
 # With fewer mentions than this, one or two of them would decide a type's verdict.
 _ENOUGH_MENTIONS = 30
+_BY_CHANCE = 2  # mentions, whose loss is no sign that a type which was taught again got worse
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,11 +71,20 @@ def compare_taggers(
     gold = gold_spans(documents, labelled)
 
     def counts(span: CorpusSpan) -> bool:
+        document = documents[span.document]
         if span.type in labelled:
-            return documents[span.document].mentions is not None
+            return (
+                is_overruled(span, document, labelled)
+                if is_partly_labelled(document)
+                else document.mentions is not None
+            )
         # Where the new labels overrule the old tagger, as with a ship that it called a person, a change is no loss.
         # Nor is it on a mention without a type, which may be of any.
-        return not is_overruled(span, documents[span.document], (None, *taught))
+        return not is_overruled(span, document, (None, *taught))
+
+    # A type that is taught again may find more than before, but should keep what it found in the unlabelled text.
+    in_stream = [span for span in before if documents[span.document].mentions is None]
+    retaught = [_kept(name, in_stream, set(after), chance) for name in old_types if name in labelled and name in taught]
 
     before, after = list(filter(counts, before)), list(filter(counts, after))
     reference = [*gold, *(span for span in before if span.type not in labelled)]
@@ -85,22 +95,41 @@ def compare_taggers(
         name, is_new = ", ".join(types), not any(kind in old_types for kind in types)
         if any(kind in labelled for kind in types):
             return TypeScore(name, is_new, "f1", len(expected), micro_f1(expected, old), micro_f1(expected, new))
-        loss = _expected_f1(old, len(old), chance) - _expected_f1(new, len(old), chance) if old else None
+        loss = _estimate_loss(old, new, chance)
         return TypeScore(name, is_new, "agreement", len(expected), 100.0, micro_f1(expected, new), loss)
 
     old = [name for name in old_types if found[name]]
     new = [name for name in taught if name in labelled and name not in old_types]
     scores = [score([name]) for name in [*old, *new]]
-    checked = {row: margins.estimated_alone for row in scores if not row.is_new and row.mentions >= _ENOUGH_MENTIONS}
-    with_labels, without = (score([name for name in old if (name in labelled) == has]) for has in (True, False))
+    frequent = (row for row in (*scores, *retaught) if not row.is_new and row.mentions >= _ENOUGH_MENTIONS)
+    checked = dict.fromkeys(frequent, margins.estimated_alone)
+    with_labels = score([name for name in old if name in labelled and name not in taught])
+    without = score([name for name in old if name not in labelled])
     checked |= {row: margins.estimated for row in (with_labels, without) if row.mentions}
-    forgotten = (_past_margin(row, margins.f1, estimated) for row, estimated in checked.items())
+    forgotten = [_past_margin(row, margins.f1, estimated) for row, estimated in checked.items()]
+    for row in scores:
+        if row.type in taught and not row.is_new and 0 < row.mentions < _ENOUGH_MENTIONS:
+            forgotten.append(_past_margin(row, round(100 * _BY_CHANCE / row.mentions), margins.estimated))
     return Verdict(tuple(scores), tuple(filter(None, forgotten)), without.estimated_loss)
 
 
-def _expected_f1(spans: Sequence[CorpusSpan], mentions: int, chance: Callable[[CorpusSpan], float]) -> float:
-    """Return the F1 to be expected of `spans`, in a text that has so many `mentions`."""
-    return 200 * sum(map(chance, spans)) / (len(spans) + mentions)
+def _kept(
+    name: str, before: Sequence[CorpusSpan], after: Collection[CorpusSpan], chance: Callable[[CorpusSpan], float]
+) -> TypeScore:
+    """Score a type by the old tagger's mentions that the new one keeps, whatever others it finds."""
+    old = [span for span in before if span.type == name]
+    new = [span for span in old if span in after]
+    return TypeScore(name, False, "agreement", len(old), 100.0, micro_f1(old, new), _estimate_loss(old, new, chance))
+
+
+def _estimate_loss(
+    old: Sequence[CorpusSpan], new: Sequence[CorpusSpan], chance: Callable[[CorpusSpan], float]
+) -> float | None:
+    """Return the fall in expected F1, if the text has as many mentions as `old`. None if that has none."""
+    if not old:
+        return None
+    before, after = (200 * sum(map(chance, spans)) / (len(spans) + len(old)) for spans in (old, new))
+    return before - after
 
 
 def _past_margin(row: TypeScore, by_labels: float, estimated: float) -> str | None:

@@ -10,8 +10,10 @@ from streamer.text.english import is_ordinary, rank
 
 Offsets = tuple[int, int]  # start and end
 
-_WORD = regex.compile(r"(?!(?<=['\u2019])\w{1,2}\b)\b\w+(?:[-./&]\w+)*")
-_TOKEN = regex.compile(r"\w+|\S")
+# A letter of a script that has spaces between words. In any other, each letter is taken for a word.
+LETTER = r"[^\W\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]"
+_WORD = regex.compile(rf"['\u2019]{LETTER}{{1,2}}\b(*SKIP)(*FAIL)|{LETTER}+(?:[-./&]{LETTER}+)*|\w")  # no 's
+_TOKEN = regex.compile(rf"{LETTER}+|\S")
 _WITHIN_NAME = regex.compile(r" ?-? ?")
 _FUNCTION_WORDS = 150  # the commonest words of English
 _REACH = 30  # characters on each side, in which a neighbour is looked for

@@ -18,7 +18,7 @@ from sklearn.feature_extraction import FeatureHasher
 from sklearn.linear_model import LogisticRegression
 
 from streamer.models.embedder import Embedder
-from streamer.teaching.chunks import Offsets, Passage, clues, cut_chunks, merged
+from streamer.teaching.chunks import LETTER, Offsets, Passage, clues, cut_chunks, merged
 from streamer.vectors import Floats, Indices, Vectors, cosines, unit
 
 __all__ = ["Offer", "Passage", "Picker"]
@@ -97,7 +97,7 @@ class Picker:
         vectors = self._passage_vectors[shortlist]
         likeness = cosines(vectors, self._passage_vectors[list(answers)]).max(axis=1, initial=0)
         names = [*examples, *(self._texts[index][start:end] for index in answers for start, end in answers[index])]
-        known = regex.compile(r"(?<!\w)\L<names>(?!\w)", names=[name for name in names if name])
+        known = regex.compile(rf"(?<!{LETTER})\L<names>(?!{LETTER})", names=[name for name in names if name])
         offers, left = [], worth[shortlist]
         for _ in range(min(count, len(shortlist))):
             best = int(np.argmax(np.where(left < 0, -np.inf, left * (1 - likeness))))
@@ -157,8 +157,6 @@ def _scaled(vectors: Vectors) -> Floats:
 
 
 def _guess(text: str, likely: Sequence[Offsets], known: regex.Pattern[str]) -> tuple[Offsets, ...]:
-    """Join the likely chunks that stand side by side, and add the known names elsewhere in the text."""
-    spans = merged(likely, gap=1)
+    """Join the likely chunks that stand side by side, and the known names that they overlap or miss."""
     named = [found.span() for found in known.finditer(text) if found[0]]
-    apart = [(start, end) for start, end in named if not any(start < right and left < end for left, right in spans)]
-    return tuple(sorted([*spans, *apart]))
+    return tuple(merged([*merged(likely, gap=1), *named]))

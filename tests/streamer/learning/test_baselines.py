@@ -124,7 +124,7 @@ def test_the_command_marks_ocilner_and_draws_types_as_text(corpus, model, tmp_pa
 
 
 def test_the_search_chooses_on_dev_and_resumes(corpus, model, tmp_path, monkeypatch):
-    made, best = [], {"rdp": types_methods.GRID[3], "is3": types_methods.GRID[4]}
+    made, best = [], {"rdp": types_methods.GRID[1], "is3": types_methods.GRID[2]}
 
     class Scripted:
         """Scores a method highest at its own point of the grid, and is interrupted once."""
@@ -132,7 +132,8 @@ def test_the_search_chooses_on_dev_and_resumes(corpus, model, tmp_path, monkeypa
         def __init__(self, train, test, *, training, **_):
             self.split, self.training = {6: "dev", 12: "test"}[len(test)], training
 
-        def run(self, method, *, seed, picture):
+        def run(self, method, *, seed, picture, stop_after):
+            assert stop_after == (3 if self.split == "dev" else None)
             made.append((self.split, method, self.training))
             if len(made) == 3:
                 raise KeyboardInterrupt

@@ -22,7 +22,7 @@ from streamer.learning.tagger import TrainableTagger
 from streamer.learning.teacher import LocalTeacher
 from streamer.models.network import Hardware, Model
 from streamer.models.prepare import prepare
-from streamer.records import Document
+from streamer.records import Document, Mention
 
 ALL = ["city", "person", "ship"]
 
@@ -132,6 +132,12 @@ def test_a_type_takes_over_the_streams_names_that_the_old_tagger_got_wrong(calls
 def test_a_learnt_type_is_strict_in_ingestion_and_after_loading(with_ships):
     assert Model.load(prepare(str(with_ships.folder), "tagger", "torch"), Hardware()).card.strict_types == ALL
     assert TrainableTagger.load(with_ships.folder).tags.strict == tuple(ALL)
+
+
+def test_a_known_type_in_another_case_is_that_type(old_tagger, tmp_path):
+    train = [Document(id="d", text="It rained in Oslo .", mentions=(Mention(start=13, end=17, type="CITY"),))]
+    report = learn_types(old_tagger, train, tmp_path / "new", training=Training(epochs=1))
+    assert (report.types, report.taught) == (("city", "person"), ("city",))
 
 
 def test_blank_text_to_score_on_gives_an_empty_verdict(old_tagger, sentences, tmp_path):

@@ -7,7 +7,7 @@ from seqeval.metrics import f1_score
 from streamer.learning.scoring import Shifts, confusion_matrix, f1_by_type, macro_f1, micro_f1
 from streamer.learning.tags import CorpusSpan, TagSet
 from streamer.learning.verdict import Margins, compare_taggers
-from streamer.records import Document, Mention
+from streamer.records import PARTLY_LABELLED, Document, Mention
 
 TAGS = TagSet(("a", "b", "c"))
 tag = st.integers(0, len(TAGS) - 1)
@@ -81,3 +81,32 @@ def test_invented_mentions_are_a_loss_too():
     assert result.forgotten == (
         "a: agreement fell from 100.0 to 95.2, which costs an estimated 4.8 points of F1, over 3.5",
     )
+
+
+def taught_again(before, after, extra=None):
+    """Eight mentions of `a` are labelled in the first document. The second is unlabelled."""
+    mentions = tuple(Mention(start=start, end=start + 1, type="a") for start in range(8))
+    documents = [
+        Document(id="d", text="x" * 99, mentions=mentions, extra=extra or {}),
+        Document(id="e", text="x" * 999),
+    ]
+    return compare_taggers(
+        documents, before, after, old_types=["a"], taught=["a"], chance=lambda _: 1, margins=Margins()
+    )
+
+
+@pytest.mark.parametrize(("in_stream", "promotable"), [(200, True), (50, False)])
+def test_a_type_taught_again_is_judged_by_the_stream_and_not_by_a_few_labels(in_stream, promotable):
+    stream = [CorpusSpan(1, start, start + 1, "a") for start in range(200)]
+    result = taught_again(spans("a", range(8)) + stream[:100], spans("a", range(7)) + stream[:in_stream])
+    assert result.promotable == promotable
+
+
+def test_a_type_taught_again_may_not_lose_most_of_its_few_labels():
+    assert taught_again(spans("a", range(8)), spans("a", range(2))).forgotten == (
+        "a: f1 fell from 100.0 to 40.0, over 25 points",
+    )
+
+
+def test_an_unmarked_name_in_a_partly_labelled_document_is_no_mistake():
+    assert taught_again(spans("a", range(8)), spans("a", range(20)), PARTLY_LABELLED).scores[0].after == 100

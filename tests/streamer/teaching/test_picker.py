@@ -39,6 +39,7 @@ def guessed(offers):
             ((16, 31, "ORG"),),
             ["Storms", "sank", "Bank of Norland", "iPhone"],
         ),
+        ("昨天辽宁号到。", ((2, 5, None),), ["昨", "天", "辽宁号", "到"]),
         ("", (), []),
     ],
 )
