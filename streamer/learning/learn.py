@@ -128,11 +128,12 @@ def _prepare(output: Path) -> None:
 def _without_labelled(texts: Sequence[str], labelled: Sequence[Document]) -> list[Document]:
     """Make documents of `texts`, less the labelled parts, which would speak against their own labels."""
     known = [document.text for document in labelled if document.mentions is not None]
-    everything, documents = "\n".join(known), []
-    for text in (text for text in texts if text not in everything):
-        rest = reduce(lambda left, own: left.replace(own, "\n\n") if len(own) >= _SHORTEST_CUT else left, known, text)
-        documents.append(Document(id=str(len(documents)), text=rest))
-    return documents
+    everything, sought = "\n".join(known), [own for own in known if len(own) >= _SHORTEST_CUT]
+    return [
+        Document(id=str(number), text=reduce(lambda left, own: left.replace(own, "\n\n"), sought, text))
+        for number, text in enumerate(texts)
+        if text not in everything
+    ]
 
 
 def _sample(documents: Sequence[Document]) -> Sequence[Document]:

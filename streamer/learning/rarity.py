@@ -23,8 +23,8 @@ from streamer.vectors import Floats
 _FOLDS = 3
 _INVERSE_PENALTY = 0.01
 _PASSING = np.array([0.2, 0.3, 0.5, 0.7])  # shares of the labelled words, each of which gives a bound
-# Labelled text from another source makes the types seem rarer than they are, since the probe also learns its style.
-_LEAST_LEAK = 0.25
+# The types seem rarer than they are if the labels have only their typical names, or text of another style.
+_LEAST_LEAK = 0.5
 _FEWEST_TOKENS = 5_000  # of unlabelled text in an epoch
 _BY_CHANCE = 1 / 3  # the share of those that is drawn without regard to the probe
 

@@ -19,7 +19,13 @@ from streamer.learning.refit import Targets, probability_of_taught, refit_head
 from streamer.learning.tagger import TrainableTagger
 from streamer.learning.tags import OUTSIDE, UNLABELLED
 from streamer.learning.teacher import LocalTeacher, Teacher
-from streamer.learning.unlabelled import find_mistaken, find_taught_spellings, spell_words, weigh_against_types
+from streamer.learning.unlabelled import (
+    favour_if_few,
+    find_mistaken,
+    find_taught_spellings,
+    spell_words,
+    weigh_against_types,
+)
 from streamer.learning.windows import Window, tag_words
 from streamer.progress import Progress, silent
 from streamer.records import Document
@@ -117,6 +123,8 @@ def train_task(
         if before is not None:
             prototypes = follow_drift(prototypes, before, after)
         refit_head(tagger.head, after, targets, prototypes, anchor=anchor, seed=training.seed)
+        if chances:
+            favour_if_few(tagger.head, gold, tagger.tags.indices(set(task.types) & set(tagger.tags.strict)))
     return [*prototypes, *summarise(after, gold, labelled)]
 
 

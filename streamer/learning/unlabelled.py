@@ -1,12 +1,13 @@
 """Sets the targets of a task's unlabelled words, on which the teacher may be wrong and the new type may hide."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from itertools import compress
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from streamer.learning.rarity import chances_in_epoch, estimate_rarity
 from streamer.learning.refit import Targets
@@ -16,6 +17,7 @@ from streamer.records import Document
 
 _LIKELY_TAUGHT = 0.5
 _FEWEST_SHOWN = 5  # words
+_ENOUGH_WORDS, _MOST_FAVOUR = 1_000, math.e
 
 
 def spell_words(documents: Sequence[Document], windows: Sequence[Window]) -> list[str]:
@@ -58,3 +60,10 @@ def weigh_against_types(
     rarity = estimate_rarity(features.numpy(), gold.numpy(), np.concatenate([window.words[:, 0] for window in windows]))
     leaks = torch.where(spared, 1.0, rarity.leak)
     return targets.leaking(leaks, labelled, doubted), chances_in_epoch(windows, gold.numpy(), rarity.likeness)
+
+
+@torch.no_grad()
+def favour_if_few(head: nn.Linear, gold: Tensor, tags: Sequence[int]) -> None:
+    """Raise the odds of `tags` if few words have them. Few labels against much unlabelled text make a tagger timid."""
+    words = int(torch.isin(gold, torch.tensor(tags, dtype=gold.dtype)).sum())
+    head.bias[list(tags)] += math.log(min(max(1, _ENOUGH_WORDS / max(1, words)), _MOST_FAVOUR))

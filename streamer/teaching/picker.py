@@ -83,14 +83,16 @@ class Picker:
     ) -> list[Offer]:
         """Return the `count` best passages that are neither answered nor skipped, the best first.
 
-        `examples` are names of the type, and `answers` has all its mentions in some passages. The best passage has a
-        likely name that no answer has, and is unlike the answered passages and those before it in the result.
+        `examples` are names of the type, and `answers` has all its mentions in some passages. The best passage is
+        unlike the answered ones and those before it in the result, and its likeliest new name has an even chance of
+        being of the type. Surer names would teach the tagger only the most typical ones.
         """
         passage_of, spelling_of = self._chunks[:, 0], self._chunks[:, 3]
         answered = np.flatnonzero(np.isin(passage_of, list(answers)))
         chances = self._chances(examples, answers, answered)
         worth = np.zeros(len(self._texts))
         np.maximum.at(worth, passage_of, chances * ~np.isin(spelling_of, spelling_of[answered]))
+        worth *= 1 - worth
         worth[[*answers, *skipped]] = -1
         shortlist = np.argsort(-worth, kind="stable")[:_SHORTLIST]
         shortlist = shortlist[worth[shortlist] >= 0]
