@@ -1,5 +1,7 @@
-"""Calibrates `confidence` on a replay of dev, so that it is the probability that a decision is right."""
+"""Replays dev, to compare linkers and to calibrate `confidence` as the probability that a decision is right."""
 
+import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -46,6 +48,14 @@ def replay_outcomes(dev: Sequence[Labelled], overlay: Overlay, context: LinkerCo
         Outcome(row["id"], decisions[row["chain"] - 1], is_right, label, row["gold"] in current)
         for row, is_right, label in zip(rows, right, gold, strict=True)
     ]
+
+
+def is_better(outcomes: Sequence[Outcome], before: Sequence[Outcome]) -> bool:
+    """Tell whether more mentions are right than before, by at least one standard error. Documents are the units."""
+    gains: Counter[str] = Counter()
+    for now, then in zip(outcomes, before, strict=True):
+        gains[now.doc_id] += now.right - then.right
+    return gains.total() > 0 and gains.total() >= math.hypot(*gains.values())
 
 
 def calibrate(linker: Linker, outcomes: Sequence[Outcome]) -> Linker:

@@ -1,7 +1,5 @@
 """Fits a workspace's linker to labelled documents, and puts it in use if it is shown to be better."""
 
-import math
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,7 +7,7 @@ from threadpoolctl import threadpool_limits
 
 from streamer.corrections.labels import labelled_documents
 from streamer.errors import InputError
-from streamer.fitting.confidence import Outcome, replay_outcomes
+from streamer.fitting.confidence import Outcome, is_better, replay_outcomes
 from streamer.fitting.labelled import Labelled, label, learnt_aliases, with_aliases
 from streamer.fitting.steps import fit_linker
 from streamer.linking.analyser import Analyser
@@ -86,14 +84,6 @@ def fit_workspace(
         linker=linker, settings=settings, lessons=kept, report=report, encoder=setup.encoder, promote=report["promoted"]
     )
     return {"version": send(folder, command)["version"], **report}
-
-
-def is_better(outcomes: Sequence[Outcome], before: Sequence[Outcome]) -> bool:
-    """Tell whether more mentions are right than before, by at least one standard error. Documents are the units."""
-    gains: Counter[str] = Counter()
-    for now, then in zip(outcomes, before, strict=True):
-        gains[now.doc_id] += now.right - then.right
-    return gains.total() > 0 and gains.total() >= math.hypot(*gains.values())
 
 
 def _hold_out(documents: Sequence[Document]) -> tuple[Sequence[Document], Sequence[Document]]:

@@ -1,8 +1,9 @@
 """Makes a linker from labelled documents: it is trained on train, and its settings are chosen on dev."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from streamer.fitting.confidence import Outcome, calibrate, replay_outcomes
+from streamer.fitting.confidence import Outcome, calibrate, is_better, replay_outcomes
 from streamer.fitting.examples import identity_examples, rank_examples, stream_examples
 from streamer.fitting.labelled import Labelled, with_aliases
 from streamer.fitting.paper import fit_clusterer, fit_nil_predictor
@@ -12,7 +13,7 @@ from streamer.fitting.weighing import weighing_examples
 from streamer.linking.features.identity import IDENTITY
 from streamer.linking.features.ranking import RANK
 from streamer.linking.features.weighing import WEIGHING
-from streamer.linking.linker import Linker, LinkerContext, default_linker
+from streamer.linking.linker import Linker, LinkerContext, Network, default_linker
 from streamer.linking.overlay import Overlay
 from streamer.progress import Progress, silent
 from streamer.workspace.commands.linkers import LearntAlias
@@ -36,7 +37,8 @@ def fit_linker(
     Without `networks` it keeps those, with their thresholds and calibration: there is no dev to choose them on.
     """
     settings, informed = overlay.settings, with_aliases(overlay, aliases)
-    linker = (start or default_linker()).model_copy()
+    start = start or default_linker()
+    linker = start.model_copy()
     context = LinkerContext(settings, linker, overlay.snapshot.lexicon)
     decides = networks and settings.decision == "network"
     if decides:
@@ -60,8 +62,23 @@ def fit_linker(
         examples = weighing_examples(train, overlay, context, aliases)
         linker.weigh = train_network(WEIGHING, examples, weighing_examples(dev, informed, context), linker.weigh)
         progress("Fitting", 3, _STEPS)
-        linker.link_threshold = choose_link_threshold(replay_outcomes(dev, informed, context), linker.link_threshold)
+        linker.rank, outcomes = _choose_ranker(start.rank, dev, informed, context)
+        linker.link_threshold = choose_link_threshold(outcomes, linker.link_threshold)
     progress("Fitting", 4, _STEPS)
     outcomes = replay_outcomes(dev, informed, context)
     progress("Fitting", _STEPS, _STEPS)
     return calibrate(linker, outcomes) if decides else linker, outcomes
+
+
+def _choose_ranker(
+    earlier: Network, dev: Sequence[Labelled], overlay: Overlay, context: LinkerContext
+) -> tuple[Network, list[Outcome]]:
+    """Give the fitted ranker, or the earlier one if a replay of dev is better under it, with that replay's outcomes.
+
+    Among namesakes a ranker can fit train so closely that it overrules their profiles.
+    """
+    fitted, outcomes = context.linker.rank, replay_outcomes(dev, overlay, context)
+    if fitted is earlier:
+        return fitted, outcomes
+    before = replay_outcomes(dev, overlay, replace(context, linker=context.linker.model_copy(update={"rank": earlier})))
+    return (earlier, before) if is_better(before, outcomes) else (fitted, outcomes)

@@ -9,6 +9,7 @@ from typer.testing import CliRunner
 from jobs.cli import app
 from streamer import InputError, Workspace
 from streamer.errors import StreamerError
+from streamer.fitting import steps
 from streamer.fitting.examples import Examples
 from streamer.fitting.training import train_network
 from streamer.linking import linker
@@ -188,6 +189,17 @@ def test_a_version_that_is_not_shown_to_be_better_is_kept_and_not_promoted(works
     assert workspace.status()["linker_version"] == 0
     command(tmp_path, "models", "promote", "linker", "1")
     assert workspace.status()["linker_version"] == 1
+
+
+def test_a_ranker_that_spoils_a_replay_of_dev_gives_way_to_the_earlier_one(workspace, fit, monkeypatch):
+    default = default_linker()
+
+    def spoilt(names, train, dev, start):
+        return default.shifted(-30).rank if start is default.rank else start
+
+    monkeypatch.setattr(steps, "train_network", spoilt)
+    report = fit()
+    assert report["dev_accuracy"] >= report["dev_accuracy_before"]
 
 
 def test_few_wrong_labels_move_a_network_little_and_many_remake_it():
