@@ -1,7 +1,7 @@
 """Makes streamer/linking/defaults.json, the linker that serves until `fit`: python -m benchmarks.defaults
 
-The networks are trained on the train splits of all streams and on made-up contrasts. Epochs and confidence are chosen
-on dev.
+The networks are trained on the train splits of all streams and on made-up contrasts, listings and citations. Epochs
+and confidence are chosen on dev.
 """
 
 import random
@@ -14,6 +14,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import streamer.linking
+from benchmarks.contrasts.streams import MADE_UP, MadeUpStream
 from benchmarks.contrasts.worlds import worlds
 from benchmarks.streams import STREAMS, Stream
 from streamer.fitting.confidence import Outcome, calibrate, replay_outcomes
@@ -45,18 +46,21 @@ WEIGHTS = {
     "authors": 0.5,
     "products": 2.0,
     "bc5cdr-medic": 0.4,
+    "listings": 1.0,
+    "citations": 0.7,
     CONTRASTS: 2.0,
 }
 LINK_THRESHOLD, SAME_THRESHOLD = 0.35, 0.5
 _DEV_DOCUMENTS = {"pubmed": 200, "bc5cdr-medic": 150}
 _REPLAYED = {"pubmed": 250, "bc5cdr-medic": 120}  # documents of train
 _ROUNDS = 3
+_EPOCHS = 30  # of the networks that go by names
 _WORLDS = 1_100
 _SMALL_KB_DOCUMENTS = 4
 _SMALL_KBS = 24
 _STRANGERS = (0, 30, 300)  # entities that no mention names
 _MOST_PAIRS = 25_000
-_MOST_OUTCOMES = 1_500  # of one stream, in the calibration
+_OUTCOMES, _MADE_UP_OUTCOMES = 1_500, 1_000  # of one stream, in the calibration
 
 
 @dataclass(eq=False)
@@ -76,9 +80,9 @@ class Corpus:
     def rank_examples(self, split: str) -> Examples:
         """With many spellings, as after `fit`; with a few, as after some corrections; with none; and with small KBs."""
         overlay, labelled = self.overlay, self.documents(split)
-        if self.stream.name == "authors":  # the names all agree, so it teaches the ranker nothing
+        if self.stream.name == "authors":  # a ranker that has met them would mislead the network that weighs
             return rank_examples([], overlay)
-        if split == "dev":
+        if split == "dev" or self.stream.name == "citations":  # bare titles could not tell its namesakes apart
             return rank_examples(labelled, overlay)
         aliases = learnt_aliases(labelled, overlay, self.stream.loader.embedder)
         few = [alias for alias in aliases if alias.doc_id in {item.document.id for item in labelled[:6]}]
@@ -97,13 +101,13 @@ class Corpus:
         kept = np.random.default_rng(0).random(len(examples)) < share
         return Examples(examples.features[kept], examples.right[kept], examples.weights[kept])
 
-    def weighing_examples(self, split: str, linker: Linker) -> Examples:
-        labelled = self.documents(split)[: _REPLAYED.get(self.stream.name)]
+    def weighing_examples(self, linker: Linker, turn: int) -> Examples:
+        labelled = self.documents("train")[: _REPLAYED.get(self.stream.name)]
         return weighing_examples(labelled, self.overlay, _context(linker, self.overlay))
 
     def outcomes(self, linker: Linker) -> list[Outcome]:
         outcomes = replay_outcomes(self.documents("dev"), self.overlay, _context(linker, self.overlay))
-        return random.Random(0).choices(outcomes, k=_MOST_OUTCOMES)
+        return random.Random(0).choices(outcomes, k=_MADE_UP_OUTCOMES if self.stream.name in MADE_UP else _OUTCOMES)
 
     def _small_kb_examples(self, labelled: Sequence[Labelled]) -> Examples:
         """Make examples against small KBs, each for a few documents: a user's is often a short list of bare titles."""
@@ -148,12 +152,16 @@ class Contrasts:
     def identity_examples(self, split: str) -> Examples:
         return Examples.join([identity_examples(*made) for made in self.streams(split)]).weighted(2)
 
-    def weighing_examples(self, split: str, linker: Linker) -> Examples:
-        parts = [
-            weighing_examples(*made, _context(linker, made[1]), size=(1, 1, 32)[turn % 3])
-            for turn, made in enumerate(self.streams(split))
+    def weighing_examples(self, linker: Linker, turn: int) -> Examples:
+        """Replay all streams in the last round. Since they are slow, each earlier round takes a quarter."""
+        parts = 1 if turn == _ROUNDS - 1 else 4
+        streams = self.streams("train")
+        size = len(streams) // parts
+        examples = [
+            weighing_examples(*made, _context(linker, made[1]), size=(1, 1, 32)[number % 3])
+            for number, made in enumerate(streams[turn % parts * size :][:size])
         ]
-        return Examples.join(parts)
+        return Examples.join(examples).weighted(parts)
 
     def outcomes(self, linker: Linker) -> list[Outcome]:
         return []
@@ -164,6 +172,7 @@ Sources = Mapping[str, Corpus | Contrasts]
 
 def all_sources() -> Sources:
     empty, streams = Stream(""), {name: Stream(name) for name in STREAMS}
+    streams |= {name: MadeUpStream(name) for name in MADE_UP}
     corpora = {name: Corpus(stream, empty.loader.snapshot) for name, stream in streams.items()}
     return {**corpora, CONTRASTS: Contrasts(empty, streams["news"])}
 
@@ -178,8 +187,8 @@ def name_linker(sources: Sources) -> Linker:
     ranks = [mixed((name, _name_examples(own, split)[0]) for name, own in sources.items()) for split in splits]
     pairs = [mixed((name, _name_examples(own, split)[1]) for name, own in sources.items()) for split in splits]
     return Linker(
-        rank=train_network(RANK, ranks[0], ranks[1]),
-        same=train_network(IDENTITY, pairs[0], pairs[1]),
+        rank=train_network(RANK, ranks[0], ranks[1], epochs=_EPOCHS),
+        same=train_network(IDENTITY, pairs[0], pairs[1], epochs=_EPOCHS),
         link_threshold=LINK_THRESHOLD,
         same_threshold=SAME_THRESHOLD,
         kb_confidence=Logistic(weights=[1, 0], bias=0),
@@ -190,8 +199,8 @@ def name_linker(sources: Sources) -> Linker:
 def make_linker(sources: Sources) -> Linker:
     """Train all networks. The one that weighs learns in rounds, from replays under its last version."""
     linker, seen = name_linker(sources), list[Examples]()
-    for _ in range(_ROUNDS):
-        fresh = mixed((name, own.weighing_examples("train", linker)) for name, own in sources.items())
+    for turn in range(_ROUNDS):
+        fresh = mixed((name, own.weighing_examples(linker, turn)) for name, own in sources.items())
         seen = [*(examples.weighted(0.3) for examples in seen), fresh]
         linker.weigh = train_network(WEIGHING, Examples.join(seen), fresh, offset=PRIOR)
     return calibrate(linker, [outcome for own in sources.values() for outcome in own.outcomes(linker)])

@@ -5,6 +5,7 @@ STREAMER_DATA names a folder with streams/<name>/{kb,train,dev,test}.jsonl.gz.
 
 import os
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +15,7 @@ from streamer.linking.analyser import Analyser
 from streamer.linking.overlay import Overlay
 from streamer.progress import silent
 from streamer.readers import ReadOptions, read_linked
+from streamer.records import Document
 from streamer.settings import Settings
 from streamer.workspace.create import open_workspace
 from streamer.workspace.loader import Loader
@@ -39,8 +41,9 @@ class Stream:
 
     @cached_property
     def loader(self) -> Loader:
-        kb = self.kb or (stream_folder(self.name) / "kb.jsonl.gz" if self.name else None)
-        folder, _ = open_workspace(Path(self._scratch.name), kb, {"runtime": self.runtime}, ReadOptions())
+        folder, _ = open_workspace(
+            Path(self._scratch.name, "ws"), self._kb_file(), {"runtime": self.runtime}, ReadOptions()
+        )
         return Loader(folder, folder.connect())
 
     def overlay(self, settings: Settings) -> Overlay:
@@ -56,7 +59,12 @@ class Stream:
             settings.candidates,
         )
         if key not in self._splits:
-            documents = read_linked(stream_folder(self.name) / f"{name}.jsonl.gz", ReadOptions())
             analyser = Analyser(settings, self.loader.embedder, self.loader.snapshot)
-            self._splits[key] = label(documents, analyser, self.overlay(settings), silent, name)
+            self._splits[key] = label(self._documents(name), analyser, self.overlay(settings), silent, name)
         return self._splits[key]
+
+    def _kb_file(self) -> Path | None:
+        return self.kb or (stream_folder(self.name) / "kb.jsonl.gz" if self.name else None)
+
+    def _documents(self, split: str) -> Sequence[Document]:
+        return read_linked(stream_folder(self.name) / f"{split}.jsonl.gz", ReadOptions())

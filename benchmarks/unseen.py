@@ -15,12 +15,13 @@ from streamer.evaluation.measures import measure
 from streamer.evaluation.replay import replay
 from streamer.linking.linker import LinkerContext
 
-_SAME_DOCUMENTS = ("pubmed", "bc5cdr-medic")  # these are left out together
+# These are left out together: the first two share documents, and the last two are the only real records.
+_TOGETHER = (("pubmed", "bc5cdr-medic"), ("authors", "products"))
 
 
 def main(names: list[str]) -> None:
     sources = all_sources()
-    for left_out in dict.fromkeys(_SAME_DOCUMENTS if name in _SAME_DOCUMENTS else (name,) for name in names):
+    for left_out in dict.fromkeys(next((pair for pair in _TOGETHER if name in pair), (name,)) for name in names):
         linker = make_linker({name: source for name, source in sources.items() if name not in left_out})
         for name in left_out:
             corpus = sources[name]

@@ -2,6 +2,7 @@
 
 from random import Random
 
+from anyascii import anyascii
 from faker.providers.person.en_US import Provider
 from nicknames import NickNamer
 
@@ -15,13 +16,15 @@ _TRANSLITERATIONS = (
     "Mikhail/Michail Andrei/Andrey Ahmed/Ahmad J\u00f6rg/Joerg G\u00fcnter/Guenter Oleksandr/Aleksandr Yuri/Iurii"
 )
 _ENDINGS = "sky/skiy ov/off ovich/ovitch ski/sky chuk/tchouk ani/any \u00e4rt/aert \u00f8e/oe ev/eff ullah/ulla"
+_SOUNDS = "a b vw g d e - z iy j kcq l m n o p r s t u f hx"  # in the order of the Cyrillic alphabet
+_CYRILLIC = {ord(letter): chr(0x430 + place) for place, letters in enumerate(_SOUNDS.split()) for letter in letters}
 
 
 def _surname(draw: Random) -> str:
     return made_up(draw) if draw.random() < 0.7 else draw.choice(list(Provider.last_names))
 
 
-def _person(draw: Random) -> str:
+def full_name(draw: Random) -> str:
     return f"{draw.choice(_GIVEN[draw.choice(list(_GIVEN))])} {_surname(draw)}"
 
 
@@ -68,6 +71,18 @@ def variants(draw: Random) -> Scene:
     return Scene(title, role.capitalize(), "PER", lines, rivals={1: (rival, role.capitalize())}, opening=opening)
 
 
+def scripts(draw: Random) -> Scene:
+    """A name in Cyrillic and in Latin letters, beside a relative's or a stranger's."""
+    given, other = draw.sample(_GIVEN[draw.choice(list(_GIVEN))], 2)
+    surname, work = made_up(draw) + draw.choice(["", "v", "va", "vich"]), draw.choice(PEOPLE)
+    rival = draw.choice([f"{other} {surname}", f"{given} {made_up(draw)}"])
+    own, theirs = (name.lower().translate(_CYRILLIC).title() for name in (f"{given} {surname}", rival))
+    title, written = (anyascii(own), own) if draw.random() < 0.8 else (own, anyascii(own))
+    lines = [said(draw, f"[{written}|0]", work.deeds), said(draw, f"[{theirs}|1]", work.deeds)]
+    role, opening = draw.choice(work.roles).capitalize(), said(draw, f"[{title}|0]", work.deeds)
+    return Scene(title, role, "PER", lines, rivals={1: (anyascii(theirs), role)}, opening=opening)
+
+
 def family(draw: Random) -> Scene:
     """A couple in one document, who are then called by a part of their names."""
     wife, husband, surname = draw.choice(_GIVEN["female"]), draw.choice(_GIVEN["male"]), _surname(draw)
@@ -103,7 +118,7 @@ def generations(draw: Random) -> Scene:
 
 def births(draw: Random) -> Scene:
     """Three people of one name and one line of work, whom only the year of birth tells apart. The KB has one or two."""
-    name, work, years = _person(draw), draw.choice(PEOPLE), draw.sample(range(1930, 2003, 4), 3)
+    name, work, years = full_name(draw), draw.choice(PEOPLE), draw.sample(range(1930, 2003, 4), 3)
     role, column = draw.choice(work.roles), draw.choice(["date_of_birth", "birthDate", "dob", "born"])
     description = draw.choice(["", role.capitalize()])
 
@@ -120,8 +135,8 @@ def births(draw: Random) -> Scene:
 
 def circles(draw: Random) -> Scene:
     """Three people of one name, of whom the KB has two. Each is known by a line of work and by colleagues."""
-    name, works = _person(draw), draw.sample(PEOPLE, 3)
-    colleagues = [[_person(draw) for _ in range(3)] for _ in works]
+    name, works = full_name(draw), draw.sample(PEOPLE, 3)
+    colleagues = [[full_name(draw) for _ in range(3)] for _ in works]
     form = draw.choice(
         ["{role}; works with {other}.", "Works with {other} as {a_role}.", "{role}. Associates: {other}"]
     )
@@ -143,9 +158,24 @@ def circles(draw: Random) -> Scene:
     return Scene(name, described[0], "PER", lines, rivals={1: (name, described[1])}, needs_rivals=True)
 
 
+def trades(draw: Random) -> Scene:
+    """Someone whom the KB describes, and a namesake whom a text introduces by another line of work."""
+    name, works = full_name(draw), draw.sample(PEOPLE, 3)
+    nation, year = draw.choice(["", "Irish ", "Chilean ", "Finnish ", "Korean "]), draw.randint(1960, 2015)
+    past = draw.choice(["", f" who {draw.choice(works[0].deeds)} in {year}"])
+
+    def line(identity: int) -> str:
+        work, age = works[identity], draw.choice(["", f"{draw.randint(20, 70)}-year-old "])
+        what = a(age + draw.choice(work.roles)) + draw.choice(["", f" from {made_up(draw)}"])
+        return f"[{name}|{identity}] is {what}. {draw.choice(['She', 'He'])} {draw.choice(work.deeds)}."
+
+    description = f"{nation}{draw.choice(works[0].roles)}{past}"
+    return Scene(name, description[0].upper() + description[1:], "PER", [line(0), line(1), line(2)], needs_rivals=True)
+
+
 def namesakes(draw: Random) -> Scene:
     """Two people of one name, whom their work, age or year of birth tells apart."""
-    name = _person(draw)
+    name = full_name(draw)
     (work, other_work), age = draw.sample(PEOPLE, 2), draw.randint(24, 80)
     other_age, child = draw.choice([years for years in range(17, 95) if abs(years - age) > 12]), draw.randint(4, 13)
     role, nation = draw.choice(work.roles), draw.choice(["", "", "Danish ", "Canadian ", "retired ", "Polish "])

@@ -1,9 +1,11 @@
-"""The record of one contrast, and the made-up words and occupations that all kinds of contrast draw on."""
+"""The records of a contrast and of a made-up stream, and the made-up words and occupations that all kinds draw on."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
+
+from streamer.records import Document, Entity
 
 _ONSETS = "b br c d dr f g gr h k kr l m n p pr r s st t tr v w z"
 _CODAS = "ld l n nd r rk rn st m x nt ck"
@@ -28,6 +30,14 @@ class Scene:
     needs_rivals: bool = False  # it only makes sense if the KB has them, and the entity
     types: dict[int, str] = field(default_factory=dict)  # of the identities whose type is not the scene's
     opening: str = ""  # the sentence that introduces the entity where the KB lacks it
+
+
+@dataclass
+class World:
+    """A KB, and a labelled stream."""
+
+    entities: list[Entity] = field(default_factory=list)
+    documents: list[Document] = field(default_factory=list)
 
 
 class Field(NamedTuple):

@@ -86,6 +86,21 @@ def firms(draw: Random) -> Scene:
     return scene
 
 
+def offshoots(draw: Random) -> Scene:
+    """A firm beside an offshoot that is named after it. The KB has both, and the text may describe either."""
+    name, works = made_up(draw), draw.sample(FIRMS, 2)
+    other = name + draw.choice(["+", "+", "#", " Plus", f" {draw.choice(_BRANCHES.split())}"])
+    role, other_role = (draw.choice(work.roles) for work in works)
+    deed = draw.choice([*works[1].deeds, *NEUTRAL[:3]])
+    lines = [
+        f"[{name}|0] {draw.choice(['announced', 'denied', 'reported'])} that its {other_role} [{other}|1] {deed}.",
+        f"The {other_role} [{other}|1], which belongs to [{name}|0], {deed}.",
+        said(draw, f"[{name}|0]", works[0].deeds),
+    ]
+    rivals = {1: (other, other_role.capitalize())}
+    return Scene(name, role.capitalize(), "ORG", draw.sample(lines, 2), rivals=rivals, needs_rivals=True)
+
+
 def renamings(draw: Random) -> Scene:
     """A firm whose other name a document states, and which is then called by either."""
     old, new = (f"{made_up(draw)} {draw.choice(_TRADES.split())}" for _ in range(2))

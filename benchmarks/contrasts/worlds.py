@@ -1,16 +1,17 @@
 """Puts made-up scenes together into short labelled streams, each with a small KB of its own."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping
 from random import Random
 
 from benchmarks.contrasts import people, things
-from benchmarks.contrasts.scenes import Scene
+from benchmarks.contrasts.listings import listings
+from benchmarks.contrasts.scenes import Scene, World
 from streamer.records import Document, Entity, Mention
 
-_KINDS = {
+_KINDS: Mapping[Callable[[Random], Scene], int] = {
     people.variants: 8,
+    people.scripts: 2,
     people.family: 3,
     people.namesakes: 9,
     people.circles: 3,
@@ -24,6 +25,8 @@ _KINDS = {
     things.places: 3,
     things.homonyms: 2,
 }
+# Where the KB has the very name, and only the text tells whether it is meant.
+_LISTED_KINDS: Mapping[Callable[[Random], Scene], int] = {people.trades: 3, things.offshoots: 2, things.places: 2}
 _MARKED = re.compile(r"\[(.*?)\|(\d)\]")
 # So that no decision comes to depend on how a type is spelt.
 _RESPELT = {
@@ -36,23 +39,21 @@ _RESPELT = {
 }
 
 
-@dataclass
-class World:
-    """A small KB, and a stream of a few documents."""
-
-    entities: list[Entity] = field(default_factory=list)
-    documents: list[Document] = field(default_factory=list)
-
-
 def worlds(count: int, seed: int) -> Iterator[World]:
+    """Make `count` worlds of all kinds, then fewer about names that the KB lists, and some tiny catalogues."""
     draw = Random(seed)
-    for number in range(count):
-        world = World()
-        typing = draw.choice(["none", "none", "usual", "usual", "usual", "respelt"])
-        bare = draw.random() < 0.2  # a list of titles
-        for place, kind in enumerate(draw.choices(list(_KINDS), list(_KINDS.values()), k=draw.randint(1, 4))):
-            _add(world, kind(draw), f"{seed}.{number}.{place}", typing, bare, draw)
-        yield world
+    yield from (_world(_KINDS, f"{seed}.{number}", draw) for number in range(count))
+    yield from (_world(_LISTED_KINDS, f"{seed}.listed{number}", draw) for number in range(count // 12))
+    yield from (listings(draw.randint(1, 3), draw, f"{seed}.shop{number}") for number in range(count // 20))
+
+
+def _world(kinds: Mapping[Callable[[Random], Scene], int], label: str, draw: Random) -> World:
+    world = World()
+    typing = draw.choice(["none", "none", "usual", "usual", "usual", "respelt"])
+    bare = draw.random() < 0.2  # a list of titles
+    for place, kind in enumerate(draw.choices(list(kinds), list(kinds.values()), k=draw.randint(1, 4))):
+        _add(world, kind(draw), f"{label}.{place}", typing, bare, draw)
+    return world
 
 
 def _add(world: World, scene: Scene, label: str, typing: str, bare: bool, draw: Random) -> None:

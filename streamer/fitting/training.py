@@ -30,7 +30,13 @@ _DIGITS = 4
 
 
 def train_network(
-    names: Sequence[str], train: Examples, dev: Examples, start: Network | None = None, offset: str | None = None
+    names: Sequence[str],
+    train: Examples,
+    dev: Examples,
+    start: Network | None = None,
+    offset: str | None = None,
+    *,
+    epochs: int = _EPOCHS,
 ) -> Network:
     """Train a network on the features `names`, and return the epoch that does best on `dev`.
 
@@ -39,8 +45,8 @@ def train_network(
     start = _widened(start, names, train) if start and len(train) else start
     if start and (not len(train) or not len(dev) or train.right.min() == train.right.max()):
         return start
-    epochs = list(_epochs(names, train, start, start.offset if start else offset))
-    return min([start, *epochs] if start else epochs, key=lambda network: _loss(network, dev, names))
+    trained = list(_epochs(names, train, start, start.offset if start else offset, epochs))
+    return min([start, *trained] if start else trained, key=lambda network: _loss(network, dev, names))
 
 
 def train_logistic(features: Doubles, right: NDArray[np.bool_], weights: Doubles) -> Logistic:
@@ -51,7 +57,9 @@ def train_logistic(features: Doubles, right: NDArray[np.bool_], weights: Doubles
     return Logistic(weights=slopes.round(_DIGITS).tolist(), bias=round(bias, _DIGITS))
 
 
-def _epochs(names: Sequence[str], train: Examples, start: Network | None, offset: str | None) -> Iterator[Network]:
+def _epochs(
+    names: Sequence[str], train: Examples, start: Network | None, offset: str | None, epochs: int
+) -> Iterator[Network]:
     """Train all members at once, each on its own loss, and yield the network after every other epoch."""
     scaling = start.scaling if start else _fit_scaling(names, train)
     offsets = train.features[:, names.index(offset)] if offset else np.zeros(len(train))
@@ -65,8 +73,8 @@ def _epochs(names: Sequence[str], train: Examples, start: Network | None, offset
     steps = max(_LEAST_STEPS, math.ceil(len(train) / _BATCH))
     rate = _RATE_GOING_ON if start else _RATE
     optimiser = torch.optim.Adam(layers, rate, fused=True)
-    schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0.02, _EPOCHS * steps)
-    for epoch in range(1, _EPOCHS + 1):
+    schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0.02, epochs * steps)
+    for epoch in range(1, epochs + 1):
         with torch.enable_grad():  # the host may have switched it off
             for rows in torch.randint(len(train), (steps, _BATCH), generator=draw):
                 units = torch.relu(torch.addmm(hidden_bias, inputs[rows], hidden)) * output

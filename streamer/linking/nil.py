@@ -38,7 +38,7 @@ def _decide(chain: Chain, ranking: Ranking, in_kb: float, outside: float, contex
 
 def kb_confidence_features(rankings: Sequence[Ranking]) -> Doubles:
     best = log_odds(np.array([(_top(ranking.kb), _top(ranking.kb[1:])) for ranking in rankings]).reshape(-1, 2))
-    return np.column_stack([best, _crowds(rankings)])
+    return np.column_stack([best, _crowds(rankings), _name_cosines(rankings)])
 
 
 def new_confidence_features(rankings: Sequence[Ranking], same_threshold: float) -> Doubles:
@@ -46,11 +46,17 @@ def new_confidence_features(rankings: Sequence[Ranking], same_threshold: float) 
     background, twin = log_odds(np.maximum(probabilities, 0.005)).T
     joined = probabilities[:, 1] >= same_threshold
     crowds = _crowds(rankings)
-    return np.column_stack([background, joined, twin * joined, twin * ~joined, crowds * joined, crowds * ~joined])
+    by_twin = [twin * joined, twin * ~joined, crowds * joined, crowds * ~joined]
+    return np.column_stack([background, joined, *by_twin, _name_cosines(rankings)])
 
 
 def _crowds(rankings: Sequence[Ranking]) -> Doubles:
     return np.log(np.maximum([ranking.namesakes for ranking in rankings], 1))
+
+
+def _name_cosines(rankings: Sequence[Ranking]) -> Doubles:
+    """Give how near the name of each best background candidate is."""
+    return np.array([ranking.signals.get("name_cosine", 0) for ranking in rankings], dtype=np.float64)
 
 
 def _top(ranked: Sequence[Scored]) -> float:
