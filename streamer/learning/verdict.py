@@ -15,6 +15,7 @@ Measure = Literal["f1", "agreement"]
 
 # With fewer mentions than this, one or two of them would decide a type's verdict.
 _ENOUGH_MENTIONS = 30
+_MOST_NAMED = 5  # types, in the name of their joint score
 _BY_CHANCE = 2  # mentions, whose loss is no sign that a type which was taught again got worse
 
 
@@ -92,7 +93,8 @@ def compare_taggers(
 
     def score(types: Sequence[str]) -> TypeScore:
         expected, old, new = ([s for s in spans if s.type in types] for spans in (reference, before, after))
-        name, is_new = ", ".join(types), not any(kind in old_types for kind in types)
+        name = ", ".join(types) if len(types) <= _MOST_NAMED else f"{len(types)} old types together"
+        is_new = not any(kind in old_types for kind in types)
         if any(kind in labelled for kind in types):
             return TypeScore(name, is_new, "f1", len(expected), micro_f1(expected, old), micro_f1(expected, new))
         loss = _estimate_loss(old, new, chance)

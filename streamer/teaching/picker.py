@@ -92,6 +92,8 @@ class Picker:
         chances = self._chances(examples, answers, answered)
         worth = np.zeros(len(self._texts))
         np.maximum.at(worth, passage_of, chances * ~np.isin(spelling_of, spelling_of[answered]))
+        if not answers:  # a lesson opens with the examples, so sure names are not held back yet
+            worth = worth.clip(max=0.5)
         worth *= 1 - worth
         worth[[*answers, *skipped]] = -1
         shortlist = np.argsort(-worth, kind="stable")[:_SHORTLIST]

@@ -66,7 +66,7 @@ def test_the_trainer_imports_without_ray_faiss_or_onnx_runtime():
 
 
 def test_fine_tuning_forgets_and_is_kept_but_not_promotable(old_tagger, sentences, tmp_path):
-    report = learn_types(old_tagger, sentences(60, ["ship"], 1), tmp_path / "new", method=FINETUNE)
+    report = learn_types(old_tagger, sentences(120, ["ship"], 1), tmp_path / "new", method=FINETUNE)
     assert report.scored_on == "held out"
     assert max(after(report)["city"], after(report)["person"]) < 30
     assert not report.verdict.promotable
