@@ -59,7 +59,7 @@ class _Opening(Stream):
         if key not in self._splits:
             documents = read_linked(stream_folder(self.name) / f"{name}.jsonl.gz", ReadOptions())
             count = 1 + sum(total < _OPENING for total in accumulate(len(item.mentions or ()) for item in documents))
-            analyser = Analyser(settings, self.loader.embedder, self.loader.snapshot)
+            analyser = Analyser(settings, self.loader.embedder, self.loader.snapshot_for(settings))
             self._splits[key] = label(documents[:count], analyser, self.overlay(settings), silent, name)
         return self._splits[key]
 

@@ -47,7 +47,7 @@ class Stream:
         return Loader(folder, folder.connect())
 
     def overlay(self, settings: Settings) -> Overlay:
-        return Overlay(self.loader.snapshot, settings)
+        return Overlay(self.loader.snapshot_for(settings), settings)
 
     def split(self, name: str, settings: Settings) -> list[Labelled]:
         key = (
@@ -57,9 +57,10 @@ class Stream:
             settings.descriptions,
             settings.retrieval,
             settings.candidates,
+            settings.kb_encoding,
         )
         if key not in self._splits:
-            analyser = Analyser(settings, self.loader.embedder, self.loader.snapshot)
+            analyser = Analyser(settings, self.loader.embedder, self.loader.snapshot_for(settings))
             self._splits[key] = label(self._documents(name), analyser, self.overlay(settings), silent, name)
         return self._splits[key]
 

@@ -44,6 +44,9 @@ class Settings(BaseModel):
     descriptions: bool = Field(False, description="Dense retrieval and logistic see an entity's description too.")
     retrieval: Literal["hybrid", "lexical", "dense"] = Field("hybrid", description="Where candidates come from.")
     candidates: int = Field(10, ge=1, le=100, description="Candidates from each kind of search.")
+    kb_encoding: Literal["auto", "ahead", "on-demand"] = Field(
+        "auto", description="When the KB's entities are encoded; auto is on demand for a large KB."
+    )
     learn_spellings: bool = Field(True, description="Keep the spellings of KB entities that labels show.")
     decision: Literal["network", "logistic"] = Field("network", description="The ranker and NIL predictor.")
     nil_features: tuple[NilFeature, ...] = Field(("max", "secondiff"), min_length=1, description="Inputs of logistic.")
@@ -78,8 +81,8 @@ class Settings(BaseModel):
 
     @classmethod
     def stored(cls, values: Mapping[str, Any]) -> "Settings":
-        """Read what a workspace stored. One that is older than the setting `detectors` has the tagger alone."""
-        return cls.model_validate({"detectors": ("tagger",), **values})
+        """Read what a workspace stored. One that is older than a setting goes on as it did without it."""
+        return cls.model_validate({"detectors": ("tagger",), "kb_encoding": "ahead", **values})
 
     @property
     def custom_detectors(self) -> list[str]:

@@ -6,6 +6,7 @@ from streamer.kb.table import KbTable
 from streamer.records import Entity
 from streamer.store.database import Database
 from streamer.store.folder import Folder
+from streamer.store.kb_changes import find_kb_change
 
 
 class KbLookup:
@@ -17,8 +18,8 @@ class KbLookup:
 
     def find(self, entity_id: str) -> Entity | None:
         """Return the entity that has this id now."""
-        for (changed,) in self._db.rows("SELECT entity FROM kb_changes WHERE id = ?", entity_id):
-            return Entity.model_validate_json(changed) if changed else None
+        if change := find_kb_change(self._db, entity_id):
+            return change.entity
         return self._table[self._rows[entity_id]] if entity_id in self._rows else None
 
     @cached_property

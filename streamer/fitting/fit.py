@@ -51,7 +51,7 @@ def fit_workspace(
         loader, setup = Loader(folder, database, progress), Setup.read(database)
         overlay = with_aliases(loader.overlay(Setup(settings, 0, 0)), ())
         _check_kb(train, overlay)
-        analyser = Analyser(settings, loader.embedder, loader.snapshot)
+        analyser = Analyser(settings, loader.embedder, overlay.snapshot)
         training = label(train, analyser, overlay, progress, "Encoding train")
         held_out = label(dev, analyser, overlay, progress, "Encoding dev")
         in_use, known = loader.linker_context(setup).linker, _stored_aliases(database, setup.linker)

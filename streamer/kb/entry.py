@@ -1,7 +1,6 @@
 """A KB entity with its names and their vectors, as the linker compares it with a mention."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -32,18 +31,18 @@ def embed_entities(entities: Sequence[Entity], embed: Embed) -> tuple[Vectors, V
     return vectors[[rows[t] for t in texts]], vectors[[rows[t] for t in wholes]], list(map(len, names))
 
 
-@dataclass(frozen=True)
 class Entry:
     """An entity with its vectors."""
 
-    entity: Entity
-    name_vectors: Vectors  # (len(names), dimension)
-    vector: Vectors  # (dimension,), of the title and description
+    def __init__(self, entity: Entity, name_vectors: Vectors, vector: Vectors) -> None:
+        self.entity = entity
+        self.name_vectors = name_vectors  # (len(names), dimension)
+        self.vector = vector  # (dimension,), of the title and description
 
-    @classmethod
-    def encode(cls, entities: Sequence[Entity], embed: Embed) -> list["Entry"]:
+    @staticmethod
+    def encode(entities: Sequence[Entity], embed: Embed) -> list["Entry"]:
         names, wholes, counts = embed_entities(entities, embed)
-        return [cls(*parts) for parts in zip(entities, np.split(names, np.cumsum(counts)), wholes, strict=False)]
+        return [Entry(*parts) for parts in zip(entities, np.split(names, np.cumsum(counts)), wholes, strict=False)]
 
     @property
     def stored_vectors(self) -> bytes:
@@ -66,3 +65,34 @@ class Entry:
     @cached_property
     def description_words(self) -> frozenset[str]:
         return frozenset(words_of(self.entity.description[:400])) - self.name_words
+
+
+class DeferredEntry(Entry):
+    """An entry whose vectors are made when they are first read. `embed` must give a text one vector in any company."""
+
+    def __init__(self, entity: Entity, embed: Embed) -> None:
+        self.entity = entity
+        self._embed = embed
+        self._encoded: Entry | None = None
+
+    @staticmethod
+    def encode_all(entries: Sequence[Entry]) -> None:
+        """Make the vectors that these entries of one KB still lack, in one call."""
+        waiting = [own for own in dict.fromkeys(entries) if isinstance(own, DeferredEntry) and not own._encoded]
+        if waiting:
+            encoded = Entry.encode([entry.entity for entry in waiting], waiting[0]._embed)
+            for entry, made in zip(waiting, encoded, strict=True):
+                # Copies, or one entry would keep the vectors of the whole call in memory.
+                entry._encoded = Entry(made.entity, made.name_vectors.copy(), made.vector.copy())
+
+    @cached_property
+    def name_vectors(self) -> Vectors:  # type: ignore[override]
+        return self._vectors().name_vectors
+
+    @cached_property
+    def vector(self) -> Vectors:  # type: ignore[override]
+        return self._vectors().vector
+
+    def _vectors(self) -> Entry:
+        self._encoded = self._encoded or Entry.encode([self.entity], self._embed)[0]
+        return self._encoded

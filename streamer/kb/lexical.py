@@ -4,8 +4,8 @@ Terms are hashed, so there is no vocabulary to load, and the postings are memory
 """
 
 from array import array
-from collections.abc import Iterable
-from functools import partial, reduce
+from collections.abc import Sequence
+from functools import lru_cache, partial, reduce
 from pathlib import Path
 from zlib import crc32
 
@@ -13,12 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from streamer.kb.entry import entity_names
 from streamer.records import Entity
 from streamer.text.names import Name, name_of, split_qualifier
 from streamer.vectors import Floats, Indices
 
 _BUCKETS = 1 << 22
+_SHARED_UP_TO = 1_000_000  # entities; the exact terms of more would crowd these buckets, and get their own
+_BUCKETS_AN_ENTITY = 8
 _POSTINGS_READ = 6_000  # a search reads its rarest terms up to this many, so its cost is flat
 _FILES = ("starts", "postings", "lengths")
 
@@ -27,29 +28,50 @@ def _bucket(term: str) -> int:
     return crc32(term.encode()) % _BUCKETS
 
 
+def _exact_bucket(term: str, own_buckets: int) -> int:
+    """Place a key, an id or initials: among `own_buckets` that follow the other terms', if there are any."""
+    return _BUCKETS + crc32(term.encode()) % own_buckets if own_buckets else _bucket(term)
+
+
+@lru_cache(maxsize=20_000)
+def _word_terms(word: str) -> tuple[int, ...]:
+    """Return the buckets of a word and of its trigrams, which are those of `Name.grams`."""
+    padded = f" {word} "
+    return _bucket(f"word:{word}"), *[_bucket(padded[start : start + 3]) for start in range(len(word))]
+
+
 def _fuzzy_terms(name: Name) -> set[int]:
-    return {*map(_bucket, name.grams), *(_bucket(f"word:{word}") for word in name.words)}
+    return set().union(*map(_word_terms, name.words))
 
 
-def write_lexical_index(entities: Iterable[Entity], folder: Path) -> None:
-    """Write the index into `folder`. Names are numbered in the order of `entity_names`, entity by entity."""
-    terms, ends, lengths = array("i"), array("q", [0]), array("f")
-    for entity in entities:
-        for position, name in enumerate(entity_names(entity)):
-            fuzzy = _fuzzy_terms(name)
-            exact = [f"key:{name.key}"]
+class LexicalWriter:
+    """Gathers the terms of a KB with this many `entities`. Names are numbered in the order in which they are added."""
+
+    def __init__(self, entities: int) -> None:
+        self._own_buckets = _BUCKETS_AN_ENTITY * entities if entities > _SHARED_UP_TO else 0
+        self._terms, self._ends, self._lengths = array("i"), array("q", [0]), array("f")
+
+    def add(self, entity: Entity, names: Sequence[Name]) -> None:
+        for position, name in enumerate(names):
+            terms, exact = _fuzzy_terms(name), [f"key:{name.key}"]
+            self._lengths.append(len(terms))
             if position == 0:
                 exact += [f"id:{entity_id}" for entity_id in (entity.id, *entity.replaces)]
                 exact += [f"key:{name_of(split_qualifier(entity.title)[0]).key}"]
             if len(name.words) > 1:
                 exact.append(f"initials:{name.initials}")
-            terms.extend(fuzzy.union(map(_bucket, exact)))
-            ends.append(len(terms))
-            lengths.append(len(fuzzy))
-    by_term = csr_array((np.ones(len(terms), np.int8), terms, ends), shape=(len(lengths), _BUCKETS)).tocsc()
-    arrays = by_term.indptr.astype(np.uint32), by_term.indices.astype(np.int32), np.array(lengths, np.float32)
-    for file, values in zip(_FILES, arrays, strict=True):
-        np.save(folder / f"{file}.npy", values)
+            terms.update([_exact_bucket(term, self._own_buckets) for term in exact])
+            self._terms.extend(terms)
+            self._ends.append(len(self._terms))
+
+    def write(self, folder: Path) -> None:
+        terms, lengths = np.frombuffer(self._terms, np.int32), np.frombuffer(self._lengths, np.float32)
+        ends = np.array(self._ends, np.int32 if len(terms) < 2**31 else np.int64)  # or SciPy widens the terms too
+        shape = len(lengths), _BUCKETS + self._own_buckets
+        by_term = csr_array((np.ones(len(terms), np.int8), terms, ends), shape=shape).tocsc()
+        arrays = by_term.indptr.astype(np.uint32), by_term.indices.astype(np.int32, copy=False), lengths
+        for file, values in zip(_FILES, arrays, strict=True):
+            np.save(folder / f"{file}.npy", values)
 
 
 class LexicalIndex:
@@ -66,7 +88,7 @@ class LexicalIndex:
 
     def lookup(self, kind: str, value: str) -> NDArray[np.int32]:
         """Return the names with this `key`, `initials` or `id`. A hash collision may add others."""
-        return self._read(_bucket(f"{kind}:{value}"))
+        return self._read(_exact_bucket(f"{kind}:{value}", len(self._starts) - 1 - _BUCKETS))
 
     def search(self, name: Name, count: int) -> Indices:
         """Return the names that share the most rare terms with `name`, best first."""

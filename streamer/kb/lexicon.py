@@ -14,6 +14,7 @@ from pydantic import BaseModel
 
 from streamer.kb.entry import entity_names
 from streamer.records import Entity
+from streamer.text.names import Name
 
 _FILE = "lexicon.json"
 _MOST = 30_000  # entries of each kind
@@ -29,12 +30,19 @@ class Lexicon(BaseModel):
 
     @classmethod
     def learn(cls, entities: Iterable[Entity]) -> "Lexicon":
+        return cls.of_names(map(entity_names, entities))
+
+    @classmethod
+    def of_names(cls, entities: Iterable[Sequence[Name]]) -> "Lexicon":
+        """Learn from the names of each entity."""
         used, dropped, swapped = Counter[str](), Counter[str](), Counter[str]()
         count = 0
-        for entity in entities:
+        for own in entities:
             count += 1
-            names = {frozenset(name.words) for name in entity_names(entity)[:_NAMES]}
+            names = {frozenset(name.words) for name in own[:_NAMES]}
             used.update(frozenset().union(*names))
+            if len(names) < 2:
+                continue
             edits = {(one - other, other - one) for one, other in combinations(names, 2) if one & other}
             sizes = [(len(lost) + len(gained), lost, gained) for lost, gained in edits]
             dropped.update({word for size, lost, gained in sizes if size == 1 for word in lost | gained})

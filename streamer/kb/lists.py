@@ -38,20 +38,23 @@ def blas_search() -> Iterator[None]:
             settings.distance_compute_blas_threshold, settings.distance_compute_min_k_reservoir = blas, reservoir
 
 
-def _list_count(count: int) -> int:
+def list_count(count: int) -> int:
     return int(4 * count**0.5)
 
 
 def sample_places(count: int) -> Indices:
     """Choose which of `count` vectors to learn the centroids from."""
-    return np.linspace(0, count - 1, min(count, _SAMPLES_A_LIST * _list_count(count)), dtype=np.int64)
+    return np.linspace(0, count - 1, min(count, _SAMPLES_A_LIST * list_count(count)), dtype=np.int64)
 
 
 def learn_centroids(sample: Vectors, count: int) -> Vectors:
     """Learn from `sample` the centroids for an index of `count` vectors."""
-    means = faiss.Kmeans(
-        sample.shape[1], _list_count(count), niter=8, seed=0, spherical=True, min_points_per_centroid=1
-    )
+    return learn_means(sample, list_count(count))
+
+
+def learn_means(sample: Vectors, most: int) -> Vectors:
+    """Learn up to `most` centroids by k-means."""
+    means = faiss.Kmeans(sample.shape[1], most, niter=8, seed=0, spherical=True, min_points_per_centroid=1)
     points = sample.astype(np.float32)
     with threadpool_limits(1), blas_search():  # the centroids' last bits would depend on the thread count
         means.train(points)

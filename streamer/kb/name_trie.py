@@ -9,10 +9,10 @@ from typing import Literal, NamedTuple
 
 from marisa_trie import BytesTrie, Trie
 
-from streamer.files.cache import cached, digest
+from streamer.files.cache import cache_root, cached, digest, is_whole
 from streamer.kb.patterns import TermPatterns
 from streamer.kb.profile import TypeProfile
-from streamer.kb.table import KbTable
+from streamer.kb.table import KbTable, reported
 from streamer.progress import Progress, silent
 from streamer.records import Entity
 from streamer.text.english import GENERATION, LEGAL_FORM, is_ordinary
@@ -23,7 +23,7 @@ _UMLAUTS = str.maketrans({"\u00e4": "ae", "\u00f6": "oe", "\u00fc": "ue", "\u00f
 _LEGAL_FORM = re.compile(rf",? {LEGAL_FORM}\.?$", re.IGNORECASE)
 _GENERATION = re.compile(rf",? ({GENERATION}\.?)(?=,|$)", re.IGNORECASE)
 _KEYS, _NAMES = "keys.marisa", "names.marisa"
-_PART = 4096  # entities between two reports of progress
+_PROFILED = 500_000  # entities at most, since every encoder holds the patterns in its own memory
 _LAYOUT = 4  # raise it when the files, `listed_names`, `fold` or the profile change
 
 
@@ -121,16 +121,20 @@ def index_names(table: Path, kb_digest: str, progress: Progress = silent) -> Pat
 
     def build(draft: Path) -> None:
         kb = KbTable.open(table)
-
-        def names() -> Iterator[ListedName]:
-            for done, entity in enumerate(kb, 1):
-                if len(kb) > _PART and (done % _PART == 0 or done == len(kb)):
-                    progress("Indexing the KB's names", done, len(kb))
-                yield from listed_names(entity)
-
-        NameTrie.of(names()).write(draft)
-        profile = TypeProfile.learn(kb)
+        entities = reported(kb, "Indexing the KB's names", progress)
+        NameTrie.of(name for entity in entities for name in listed_names(entity)).write(draft)
+        sample = kb.sample(_PROFILED)
+        profile = TypeProfile.learn(sample)
         profile.write(draft)
-        TermPatterns.learn(kb, profile).write(draft)
+        TermPatterns.learn(sample, profile).write(draft)
 
-    return cached(f"names/{digest(kb_digest, _LAYOUT)}", build)
+    return cached(_key(kb_digest), build)
+
+
+def has_names(kb_digest: str) -> bool:
+    """Tell whether the cache holds what `index_names` makes for a KB."""
+    return is_whole(cache_root() / _key(kb_digest))
+
+
+def _key(kb_digest: str) -> str:
+    return f"names/{digest(kb_digest, _LAYOUT)}"

@@ -2,20 +2,24 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamer.errors import StreamerError
+from streamer.progress import Progress
 from streamer.records import Entity
+from streamer.vectors import Indices
 
 TABLE = "entities.arrow"
 _DIGEST = "digest"
+_PART = 4096  # entities that are read at a time
 _SCHEMA = pa.schema(
     {
         "id": pa.string(),
@@ -49,8 +53,18 @@ def _row(entity: Entity) -> dict[str, Any]:
 
 
 def _entity(row: dict[str, Any]) -> Entity:
-    extra = row.pop("extra", None)
-    return Entity(**row, extra=json.loads(extra)) if extra else Entity(**row)
+    """Make an entity without checking it again, which would take most of the time of a pass over the KB."""
+    extra = json.loads(row["extra"]) if row.get("extra") else {}
+    row.update(aliases=tuple(row["aliases"]), replaces=tuple(row["replaces"]), extra=extra)
+    state = {
+        "__dict__": row,
+        "__pydantic_fields_set__": set(row),
+        "__pydantic_extra__": None,
+        "__pydantic_private__": None,
+    }
+    entity = Entity.__new__(Entity)
+    entity.__setstate__(state)  # `model_construct` takes as long as checking
+    return entity
 
 
 def without_extras(kb_digest: str) -> str:
@@ -90,7 +104,41 @@ class KbTable:
         return list(self._columns["id"].to_pylist())
 
     def ids_at(self, rows: Sequence[int]) -> list[str]:
-        return list(self._columns["id"].take(pa.array(rows, pa.int64())).to_pylist())
+        ids = self._columns["id"]
+        if len(rows) < len(self) // 1000:  # `take` would first copy the whole column into one piece
+            return [ids[row].as_py() for row in rows]
+        return list(ids.take(pa.array(rows, pa.int64())).to_pylist())
+
+    def sample(self, most: int) -> "KbTable":
+        """Return the table, or `most` evenly spread rows if it has more."""
+        if len(self) <= most:
+            return self
+        return KbTable(self._table.take(np.linspace(0, len(self) - 1, most, dtype=np.int64)))
+
+    def spellings(self) -> Iterator[list[str]]:
+        """Yield each entity's title and aliases. It is much quicker than reading the entities."""
+        for part in self._table.to_batches(_PART):
+            for title, aliases in zip(part["title"].to_pylist(), part["aliases"].to_pylist(), strict=True):
+                yield [title, *aliases]
+
+    def rows_of(self, ids: "Sequence[str] | KbTable") -> Indices:
+        """Return the row of each of these ids, or of another table's, with -1 for one that is missing."""
+        wanted = ids._columns["id"] if isinstance(ids, KbTable) else pa.array(ids, pa.string())
+        return np.array(pc.index_in(wanted, self._columns["id"]).fill_null(-1), dtype=np.int64)
+
+    def rows_unlike(self, other: "KbTable", counterparts: Indices) -> Indices:
+        """Return the rows that are not stored just as their counterpart in `other` is, or that have none."""
+        unlike, paired = counterparts < 0, pa.array(counterparts, mask=counterparts < 0)
+        for name in _SCHEMA.names:
+            own, others = self._as_text(name), other._as_text(name).take(paired)
+            unlike |= np.array(pc.not_equal(own, others).fill_null(True), dtype=bool)
+        return np.flatnonzero(unlike)
+
+    def heirs(self) -> dict[str, str]:
+        """Map each id in an entity's `replaces` to that entity's."""
+        replaces = self._columns["replaces"]
+        heirs = self._columns["id"].take(pc.list_parent_indices(replaces))
+        return dict(zip(pc.list_flatten(replaces).to_pylist(), heirs.to_pylist(), strict=True))
 
     @cached_property
     def types(self) -> frozenset[str]:
@@ -112,6 +160,33 @@ class KbTable:
             dict.fromkeys(name for chunk in chunks for extra in chunk.to_pylist() for name in json.loads(extra))
         )
 
+    def write_changed(self, changes: Mapping[str, Entity | None], folder: Path) -> Indices:
+        """Write a table with the rows that `changes` does not name, and then its entities. Returns those rows."""
+        changed = pc.is_in(self._columns["id"], pa.array(changes, pa.string()))
+        kept = pc.indices_nonzero(pc.invert(changed).combine_chunks())
+        added = pa.Table.from_pylist([_row(entity) for entity in changes.values() if entity], _SCHEMA)
+        with pa.ipc.new_file(str(folder / TABLE), _SCHEMA) as file:
+            whole = pa.concat_tables([self._table.filter(pc.invert(changed)), added], promote_options="default")
+            file.write_table(whole)
+        return np.array(kept, dtype=np.int64)
+
     def rows(self, start: int, count: int) -> Iterator[Entity]:
-        for part in self._table.slice(start, count).to_batches(4096):
+        for part in self._table.slice(start, count).to_batches(_PART):
             yield from map(_entity, part.to_pylist())
+
+    def _as_text(self, name: str) -> pa.ChunkedArray:
+        """Return a column as strings without nulls, since Arrow compares no lists."""
+        column = self._columns.get(name, pa.nulls(len(self), pa.string()))
+        return (
+            (pc.binary_join(column, "\0") if pa.types.is_list(column.type) else column)
+            .fill_null("")
+            .cast(pa.large_string())
+        )
+
+
+def reported(kb: KbTable, task: str, progress: Progress) -> Iterator[Entity]:
+    """Yield every entity, and report the progress of `task` unless the KB is small."""
+    for start in range(0, len(kb), _PART):
+        yield from kb.rows(start, _PART)
+        if len(kb) > _PART:
+            progress(task, min(len(kb), start + _PART), len(kb))

@@ -62,7 +62,7 @@ class Analyser:
         candidates = []
         for chain in chains:
             rows, by_name = found[_spelling(chain.evidence)]
-            candidates.append(matcher.candidates(chain, [self._snapshot.entry(row) for row in rows], by_name))
+            candidates.append(matcher.candidates(chain, self._snapshot.entries(rows), by_name))
         return Analysis(document.id, document.text, chains, tuple(candidates))
 
     def _search(self, chains: Sequence[Evidence]) -> dict[_Spelling, _Retrieved]:
@@ -70,7 +70,7 @@ class Analyser:
         found = {spelling: self._found[spelling] for spelling in distinct if spelling in self._found}
         missing = {spelling: chain for spelling, chain in distinct.items() if spelling not in found}
         for (spelling, chain), rows in zip(missing.items(), self._retrieve(list(missing.values())), strict=True):
-            entries = [self._snapshot.entry(row) for row in rows]
+            entries = self._snapshot.entries(rows)
             by_name = match_names(name_of(chain.name), chain.vector, entries, self._snapshot.lexicon)
             found[spelling] = self._found[spelling] = rows, by_name
         return found

@@ -188,10 +188,10 @@ class BatchLoop(Generic[Handle]):
         self._context = lru_cache(1)(loader.linker_context)
         self._tagger = lru_cache(1)(loader.tagger_folder)
         self._encoder_keys = lru_cache(1)(self._locate_encoder)
-        self._encoder_keys(self._db.meta.encoder_version)
+        self._encoder_keys(Setup.read(self._db))
 
-    def _locate_encoder(self, version: int) -> ModelKeys:
-        encoder = self._loader.prepared_encoder(version)
+    def _locate_encoder(self, setup: Setup) -> ModelKeys:
+        encoder = self._loader.prepared_encoder(setup.encoder)
         snapshot = self._loader.snapshot_folder(partial(self._engine.embed, key_of(encoder)), encoder)
         return ModelKeys(key_of(encoder), key_of(snapshot))
 
@@ -202,7 +202,7 @@ class BatchLoop(Generic[Handle]):
         unchanged = intake.unwanted(self._db, batch)
         raw = any(batch.is_tagged(document) for document in batch.latest() if document.id not in unchanged)
         tagger = key_of(self._tagger(setup)) if raw and "tagger" in setup.settings.detectors else None
-        model_keys = replace(self._encoder_keys(setup.encoder), tagger=tagger)
+        model_keys = replace(self._encoder_keys(setup), tagger=tagger)
         if not (raw and "kb" in setup.settings.detectors):
             return BatchState(batch, setup, model_keys, unchanged)
         model_keys = replace(model_keys, names=key_of(self._loader.names_folder))

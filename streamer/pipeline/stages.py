@@ -23,6 +23,7 @@ from streamer.models.network import Hardware, Model
 from streamer.progress import Stopwatch
 from streamer.records import Entity
 from streamer.settings import Settings
+from streamer.store.kb_vectors import KbVectors
 from streamer.workspace.batch_state import BatchState, ModelKeys
 
 
@@ -67,7 +68,9 @@ class Encoder:
         )
 
     def _load_analyser(self, settings: Settings, encoder: str, snapshot: str) -> Analyser:
-        return Analyser(settings, self._embedder(encoder), Snapshot(self._fetch(snapshot), gpu=self._hardware.gpu))
+        embedder = self._embedder(encoder)
+        vectors = KbVectors(self._fetch(encoder), lambda: embedder)
+        return Analyser(settings, embedder, Snapshot(self._fetch(snapshot), gpu=self._hardware.gpu, encoder=vectors))
 
     def _finder(self, state: BatchState) -> MentionFinder:
         keys = state.model_keys

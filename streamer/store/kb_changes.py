@@ -1,4 +1,7 @@
-"""Stores how the background KB differs from its snapshot: changed and retired entities, and learnt aliases."""
+"""Stores how the background KB has changed: updated and retired entities, and learnt aliases.
+
+`kb_indexed` has the changes that the snapshot includes, and `kb_changes` the later ones, which are the overlay.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
@@ -6,6 +9,9 @@ from typing import NamedTuple
 from streamer.records import Entity
 from streamer.store.database import Database
 from streamer.store.intake import is_forgotten
+
+_ALL = """SELECT id, entity, replaced_by FROM kb_changes
+          UNION ALL SELECT id, entity, replaced_by FROM kb_indexed WHERE id NOT IN (SELECT id FROM kb_changes)"""
 
 
 class KbChange(NamedTuple):
@@ -27,8 +33,44 @@ def save_kb_changes(
 
 
 def read_kb_changes(database: Database) -> Iterator[KbChange]:
-    query = "SELECT id, entity, replaced_by, vectors FROM kb_changes ORDER BY id"
-    for entity_id, entity, replaced_by, vectors in database.rows(query):
+    """Read the changes since the snapshot."""
+    return _read(database, "SELECT id, entity, replaced_by, vectors FROM kb_changes")
+
+
+def read_indexed_changes(database: Database) -> Iterator[KbChange]:
+    """Read the changes that the snapshot includes, without vectors."""
+    return _read(database, "SELECT id, entity, replaced_by, NULL FROM kb_indexed")
+
+
+def read_all_kb_changes(database: Database) -> Iterator[KbChange]:
+    """Read how the KB differs from the one that was first given, without vectors."""
+    return _read(database, f"SELECT *, NULL FROM ({_ALL})")
+
+
+def find_kb_change(database: Database, entity_id: str) -> KbChange | None:
+    """Read the latest change of one id, without vectors."""
+    return next(_read(database, f"SELECT *, NULL FROM ({_ALL}) WHERE id = ?", entity_id), None)
+
+
+def read_retired(database: Database) -> dict[str, str | None]:
+    """Map each id that a change has retired to its successor, or to None."""
+    return dict(map(tuple, database.rows(f"SELECT id, replaced_by FROM ({_ALL}) WHERE entity IS NULL ORDER BY id")))
+
+
+def count_kb_changes(database: Database) -> int:
+    """Count the changes since the snapshot."""
+    return int(database.value("SELECT count(*) FROM kb_changes"))
+
+
+def mark_indexed(database: Database, changes_digest: str) -> None:
+    """Record that the snapshot includes every change, which empties the overlay."""
+    database.execute("INSERT OR REPLACE INTO kb_indexed SELECT id, entity, replaced_by FROM kb_changes")
+    database.execute("DELETE FROM kb_changes")
+    database.meta.indexed_changes = changes_digest
+
+
+def _read(database: Database, query: str, *values: object) -> Iterator[KbChange]:
+    for entity_id, entity, replaced_by, vectors in database.rows(f"{query} ORDER BY id", *values):
         yield KbChange(entity_id, entity and Entity.model_validate_json(entity), replaced_by, vectors or b"")
 
 

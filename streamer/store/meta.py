@@ -37,6 +37,7 @@ class Meta:
     pinned_models = _Key[dict[str, str]]({})  # by hub name: NAME@COMMIT, as it was when the name was first given
     runtimes = _Key[list[str]]([])  # that have run the encoder
     snapshot_kb = _Key("")  # the digest of kb.arrow
+    indexed_changes = _Key("")  # the digest of the entities in `kb_indexed`; empty until the KB is indexed again
     kb = _Key("")  # the digest of the KB release that was last given or synced to
 
     linker = _Key(0)  # the version in use

@@ -330,6 +330,13 @@ CREATE TABLE kb_changes (
     next_vectors BLOB
 );
 
+-- The snapshot's differences from kb.arrow: earlier rows of kb_changes, with which the KB was indexed again.
+CREATE TABLE kb_indexed (
+    id TEXT PRIMARY KEY,
+    entity TEXT,  -- JSON; null where the id is retired
+    replaced_by TEXT
+);
+
 -- Spellings of background entities, shown by labelled documents.
 CREATE TABLE learnt (
     linker INTEGER NOT NULL,  -- the version that learnt it

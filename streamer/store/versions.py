@@ -24,11 +24,12 @@ class Setup:
     linker: int
     tagger: int
     encoder: int = 0
+    indexed_changes: str = ""  # names the KB's snapshot
 
     @classmethod
     def read(cls, database: Database) -> "Setup":
         meta = database.meta
-        return cls(Settings.stored(meta.settings), meta.linker, meta.tagger, meta.encoder_version)
+        return cls(Settings.stored(meta.settings), meta.linker, meta.tagger, meta.encoder_version, meta.indexed_changes)
 
 
 def active_version(database: Database, kind: Kind) -> int:

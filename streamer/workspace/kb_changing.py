@@ -6,20 +6,22 @@ a person had decided about them. With `dry_run`, nothing changes.
 
 import logging
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
+from streamer.errors import StaleRevision
 from streamer.kb.entry import Entry
 from streamer.kb.table import TABLE, KbTable, table_digest
 from streamer.progress import Progress, silent
 from streamer.records import Entity
 from streamer.store.folder import Folder
 from streamer.store.pending import read_unfinished
-from streamer.workspace.client import Client
+from streamer.workspace.client import Client, send
 from streamer.workspace.commands import read_command
 from streamer.workspace.commands.kb import ChangeKb, Encoded, FollowKbChange
-from streamer.workspace.kb_release import compare, current_kb
+from streamer.workspace.kb_reindexing import index_if_large
+from streamer.workspace.kb_release import compare
 from streamer.workspace.loader import Loader
 
 logger = logging.getLogger(__name__)
@@ -42,8 +44,8 @@ def remove_entities(
 
 def sync_kb(folder: Folder, release: Path, *, dry_run: bool = False, progress: Progress = silent) -> dict[str, Any]:
     """Move to a release from `parse_kb`. The result also has the ids `added`, `updated`, `replaced`, `removed`."""
-    with folder.connect() as database:
-        found = compare(current_kb(folder, database), KbTable.open(release / TABLE))
+    with folder.connect() as database, database.transaction("DEFERRED"):
+        found = compare(folder, database, KbTable.open(release / TABLE))
     entities, retired = found.added + found.updated, found.removed + found.replaced
     command = ChangeKb(entities=entities, removed=retired, release=table_digest(release), preview=dry_run)
     return _change(folder, command, progress) | {
@@ -55,13 +57,16 @@ def sync_kb(folder: Folder, release: Path, *, dry_run: bool = False, progress: P
 
 
 def _change(folder: Folder, command: ChangeKb, progress: Progress) -> dict[str, Any]:
-    with closing(Client(folder, progress)) as client:
-        if not command.preview and (number := _interrupted(folder, command)):
-            logger.warning("This change was begun before, as command %d. Going on with it.", number)
+    if not command.preview and (number := _interrupted(folder, command)):
+        logger.warning("This change was begun before, as command %d. Going on with it.", number)
+        with closing(Client(folder, progress)) as client:
             return client.finish(number)
-        if command.entities:
+    while True:
+        command.indexed = index_if_large(folder, command, progress)
+        if command.entities and not command.indexed:
             command.encoded = _encode(folder, command.entities, progress)
-        return client.send(command)
+        with suppress(StaleRevision):  # another change came first, and the index lacks it
+            return send(folder, command, progress=progress)
 
 
 def _interrupted(folder: Folder, command: ChangeKb) -> int | None:

@@ -1,13 +1,14 @@
 """Compares a new release of the KB with the one that a workspace has."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
+
+import numpy as np
 
 from streamer.kb.table import KbTable
 from streamer.records import Entity
 from streamer.store.database import Database
 from streamer.store.folder import Folder
-from streamer.store.kb_changes import read_kb_changes
+from streamer.store.kb_changes import read_all_kb_changes
 
 
 @dataclass(frozen=True)
@@ -20,24 +21,20 @@ class Difference:
     removed: list[str]
 
 
-def current_kb(folder: Folder, database: Database) -> dict[str, Entity]:
-    """Read the background KB with every change that was made to it."""
-    entities = {entity.id: entity for entity in KbTable.open(folder.kb)}
-    for change in read_kb_changes(database):
-        if change.entity is None:
-            entities.pop(change.id, None)
-        else:
-            entities[change.id] = change.entity
-    return entities
-
-
-def compare(current: dict[str, Entity], release: Iterable[Entity]) -> Difference:
-    entities = {entity.id: entity for entity in release}
-    retired = {old for entity in entities.values() for old in entity.replaces}
-    gone = [entity_id for entity_id in current if entity_id not in entities]
-    return Difference(
-        added=[entity for entity in entities.values() if entity.id not in current],
-        updated=[entity for entity in entities.values() if vars(current.get(entity.id, entity)) != vars(entity)],
-        replaced=[entity_id for entity_id in gone if entity_id in retired],
-        removed=[entity_id for entity_id in gone if entity_id not in retired],
-    )
+def compare(folder: Folder, database: Database, release: KbTable) -> Difference:
+    """Compare column by column, so that only the entities that may differ are read."""
+    first, changes = KbTable.open(folder.kb), {change.id: change.entity for change in read_all_kb_changes(database)}
+    in_first, in_release = first.rows_of(release), release.rows_of(list(changes))
+    added, updated = [], []
+    for row in np.union1d(release.rows_unlike(first, in_first), in_release[in_release >= 0]).tolist():
+        entity = release[row]
+        current = changes.get(entity.id, first[int(in_first[row])] if in_first[row] >= 0 else None)
+        if current is None:
+            added.append(entity)
+        elif vars(current) != vars(entity):
+            updated.append(entity)
+    dropped = first.ids_at(np.flatnonzero(release.rows_of(first) < 0).tolist())
+    gone = [entity_id for entity_id in dropped if entity_id not in changes]
+    gone += [entity.id for entity, row in zip(changes.values(), in_release, strict=True) if entity and row < 0]
+    heirs = release.heirs()
+    return Difference(added, updated, [old for old in gone if old in heirs], [old for old in gone if old not in heirs])

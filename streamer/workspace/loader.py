@@ -1,7 +1,7 @@
 """Finds what a workspace needs from the cache, and makes whatever is missing there."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache, cached_property, lru_cache, partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +11,7 @@ from streamer.detection.finder import MentionFinder
 from streamer.detection.kb_names import KbNames, NameChanges
 from streamer.detection.tagger import Tagger
 from streamer.kb.entry import Entry, embed_entities
-from streamer.kb.indexing import Embedded, EmbedParts, index_kb
+from streamer.kb.indexing import Embedded, EmbedParts, Reused, index_kb, index_on_demand, is_encoded_ahead
 from streamer.kb.name_trie import index_names
 from streamer.kb.snapshot import Snapshot
 from streamer.linking.features.learnt import Spelling
@@ -22,18 +22,20 @@ from streamer.models.network import Hardware, Model
 from streamer.models.prepare import prepare
 from streamer.progress import Progress, silent
 from streamer.records import Entity
-from streamer.settings import Device
+from streamer.settings import Device, Settings
 from streamer.store.database import Database
 from streamer.store.folder import Folder
-from streamer.store.kb_changes import read_kb_changes
+from streamer.store.kb_changes import read_kb_changes, read_retired
+from streamer.store.kb_vectors import KbVectors
 from streamer.store.versions import Setup, version_body
+from streamer.workspace.kb_tables import IndexedKb, indexed_kb
 from streamer.workspace.name_changes import names_version, read_name_changes
 
 
 class Loader:
     """Loads a workspace's models and KB when they are first asked for. Without `hardware`, they use all cores.
 
-    `encoder_folder`, `embedder` and `snapshot` follow the version of the encoder that is in use.
+    `encoder_folder`, `embedder` and `snapshot` follow the encoder, the settings and the KB that are in use.
     """
 
     def __init__(
@@ -45,24 +47,34 @@ class Loader:
         self._hardware = hardware
         self.tagger = lru_cache(1)(lambda setup: Tagger(self._load(self.tagger_folder(setup))))
         self._custom = cache(CustomDetector.load)
-        self._names = lru_cache(1)(lambda changes: KbNames.load(self.names_folder, changes))
+        self._names = lru_cache(1)(KbNames.load)
         self._changes = lru_cache(1)(lambda setup, _: read_name_changes(database, setup, lambda: self.snapshot))
         # Two of each: the encoder in use, and the one that is about to be.
         self.prepared_encoder = lru_cache(2)(self._prepare_encoder)
         self.embedder_of = lru_cache(2)(lambda prepared: Embedder(self._load(prepared)))
-        self.snapshot_of = lru_cache(1)(lambda prepared: Snapshot(self.snapshot_folder(encoder=prepared)))
+        self._kb = lru_cache(1)(partial(indexed_kb, folder, database))
+        self._names_folder = lru_cache(1)(lambda kb: index_names(kb.table, kb.digest, progress))
+        self._snapshot_folder = lru_cache(2)(partial(self.snapshot_folder, None))
+        self._snapshot = lru_cache(1)(lambda folder, encoder: Snapshot(folder, encoder=self.kb_vectors(encoder)))
 
     def finder(self, setup: Setup) -> MentionFinder:
         """Return the detectors that `setup` names, with the KB's names as they are now."""
         tagger = partial(self.tagger, setup)
-        return MentionFinder.load(setup.settings, tagger, lambda: self._names(self.name_changes(setup)), self._custom)
+        return MentionFinder.load(
+            setup.settings, tagger, lambda: self._names(self.names_folder, self.name_changes(setup)), self._custom
+        )
 
     def name_changes(self, setup: Setup) -> NameChanges:
         return self._changes(setup, names_version(self._db))
 
-    @cached_property
+    @property
+    def kb(self) -> IndexedKb:
+        """The KB that the snapshot holds."""
+        return self._kb(self._db.meta.indexed_changes)
+
+    @property
     def names_folder(self) -> Path:
-        return index_names(self._folder.kb, self._db.meta.snapshot_kb, self._progress)
+        return self._names_folder(self.kb)
 
     @property
     def encoder_folder(self) -> Path:
@@ -75,14 +87,36 @@ class Loader:
     def tagger_folder(self, setup: Setup) -> Path:
         return prepare(self.tagger_name(setup.tagger), "tagger", setup.settings.runtime)
 
-    def snapshot_folder(self, embed_parts: EmbedParts | None = None, encoder: Path | None = None) -> Path:
-        """Return the folder of the KB's snapshot under a prepared `encoder`, or under the one in use.
+    def snapshot_folder(
+        self,
+        embed_parts: EmbedParts | None = None,
+        encoder: Path | None = None,
+        settings: Settings | None = None,
+        kb: IndexedKb | None = None,
+    ) -> Path:
+        """Return the folder of a snapshot. The prepared `encoder`, `settings` and `kb` default to those in use.
 
         A missing one is built with `embed_parts`, or in this process.
         """
-        encoder = encoder or self.encoder_folder
+        settings, kb = settings or Setup.read(self._db).settings, kb or self.kb
+        encoder, reused = encoder or self.encoder_folder, None
         embed_parts = embed_parts or partial(self._embed_here, encoder)
-        return index_kb(self._folder.kb, self._db.meta.snapshot_kb, encoder, embed_parts, self._progress)
+        if not is_encoded_ahead(settings, kb.size):
+            return index_on_demand(kb.table, kb.digest, encoder, embed_parts, self._progress)
+        if kb.first and is_encoded_ahead(settings, kb.first.size):
+            reused = Reused(partial(self.snapshot_folder, embed_parts, encoder, settings, kb.first), kb.kept_rows)
+        return index_kb(kb.table, kb.digest, encoder, embed_parts, self._progress, reused)
+
+    def snapshot_of(self, encoder: Path) -> Snapshot:
+        """Return the snapshot under a prepared encoder."""
+        return self._snapshot(self._snapshot_folder(encoder, Setup.read(self._db).settings, self.kb), encoder)
+
+    def snapshot_for(self, settings: Settings) -> Snapshot:
+        """Return the snapshot that these settings need, which the workspace may not have adopted."""
+        return self._snapshot(self._snapshot_folder(self.encoder_folder, settings, self.kb), self.encoder_folder)
+
+    def kb_vectors(self, encoder: Path) -> KbVectors:
+        return KbVectors(encoder, partial(self.embedder_of, encoder))
 
     @property
     def snapshot(self) -> Snapshot:
@@ -100,11 +134,9 @@ class Loader:
 
     def overlay(self, setup: Setup) -> Overlay:
         """Load the background KB with its changes, and the aliases that the linker in `setup` has learnt."""
-        snapshot, added, retired = self.snapshot, [], {}
-        for entity_id, entity, replaced_by, blob in read_kb_changes(self._db):
-            if entity is None:
-                retired[entity_id] = replaced_by
-            else:
+        snapshot, added = self.snapshot_for(setup.settings), []
+        for _, entity, _, blob in read_kb_changes(self._db):
+            if entity:
                 vectors = np.frombuffer(blob, np.int8).reshape(-1, snapshot.dimension)
                 added.append(Entry(entity, vectors[1:], vectors[0]))
         learnt = self._db.rows(
@@ -114,7 +146,7 @@ class Loader:
             setup.settings.learn_spellings,
         )
         spellings = [Spelling(entity, text, n, np.frombuffer(blob, np.int8)) for entity, text, n, blob in learnt]
-        return Overlay(snapshot, setup.settings, added, retired, spellings)
+        return Overlay(snapshot, setup.settings, added, read_retired(self._db), spellings)
 
     def _prepare_encoder(self, version: int) -> Path:
         settings = Setup.read(self._db).settings

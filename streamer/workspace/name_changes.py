@@ -7,7 +7,7 @@ from streamer.kb.name_trie import ListedName
 from streamer.kb.snapshot import Snapshot
 from streamer.records import Entity
 from streamer.store.database import Database
-from streamer.store.kb_changes import KbChange, read_kb_changes
+from streamer.store.kb_changes import KbChange, read_kb_changes, read_retired
 from streamer.store.versions import Setup
 
 _VOUCHED = """SELECT DISTINCT m.text, entity, coalesce(nullif(e.type, ''), m.type)
@@ -35,9 +35,13 @@ def read_name_changes(database: Database, setup: Setup, snapshot: Callable[[], S
 def _fitted(
     database: Database, linker: int, changes: dict[str, KbChange], snapshot: Callable[[], Snapshot]
 ) -> Iterator[ListedName]:
+    retired = read_retired(database)
+
     def current(entity_id: str) -> Entity | None:
+        if entity_id in retired:
+            return current(successor) if (successor := retired[entity_id]) else None
         if change := changes.get(entity_id):
-            return current(change.replaced_by) if change.replaced_by else change.entity
+            return change.entity
         entry = snapshot().find(entity_id)
         return entry.entity if entry else None
 

@@ -365,6 +365,13 @@ CREATE INDEX unmatched_gold_by_batch ON unmatched_gold (batch);
 CREATE INDEX unmatched_gold_by_gold ON unmatched_gold (gold, batch);
 CREATE INDEX mentions_labelled_by_first_entity ON mentions (first_entity, batch) WHERE gold IS NOT NULL;
 
+-- A KB that has changed much is indexed again.
+CREATE TABLE kb_indexed (
+    id TEXT PRIMARY KEY,
+    entity TEXT,  -- JSON; null where the id is retired
+    replaced_by TEXT
+);
+
 -- The encoder has versions too.
 ALTER TABLE chains ADD COLUMN next_vectors BLOB;
 ALTER TABLE kb_changes ADD COLUMN next_vectors BLOB;

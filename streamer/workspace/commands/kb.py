@@ -1,17 +1,18 @@
 """The commands that change the background KB, and move the stored mentions that this concerns."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict
 
-from streamer.errors import InputError
+from streamer.errors import InputError, StaleRevision
 from streamer.files.cache import digest
 from streamer.kb.entry import Entry
+from streamer.kb.table import KbTable
 from streamer.newkb.core import NewKb
 from streamer.records import Entity, is_new
 from streamer.store.database import Database
-from streamer.store.kb_changes import save_kb_changes
+from streamer.store.kb_changes import mark_indexed, read_all_kb_changes, save_kb_changes
 from streamer.store.ledger import Author, last_seq, resolve
 from streamer.workspace.commands.base import STEP_BATCHES, Command, Rest, WriterContext
 from streamer.workspace.commands.kb_effects import KbEffects, Mentions
@@ -36,14 +37,25 @@ class Encoded(BaseModel):
     vectors: list[bytes]
 
 
+class Indexed(BaseModel):
+    """Names a snapshot that a sender built in the cache, of the KB as its command will leave it."""
+
+    changes: str  # the digest of all the differences from the first KB
+    after: int | None  # the last KB command that it includes
+
+
 class ChangeKb(Command):
-    """Adds or updates `entities` and removes `removed`. `release` is the digest of the KB that this makes it."""
+    """Adds or updates `entities` and removes `removed`. `release` is the digest of the KB that this makes it.
+
+    The change goes into the overlay, or with `indexed` that snapshot takes the place of the old one and its overlay.
+    """
 
     kind: ClassVar[str] = "change-kb"
     entities: list[Entity]
     removed: list[str]
     release: str | None = None
     encoded: Encoded | None = None
+    indexed: Indexed | None = None
 
     def summary(self) -> str:
         if self.release:
@@ -56,23 +68,37 @@ class ChangeKb(Command):
         """Return a hash of what was asked for, which is the same when the user runs the command again."""
         return self.release or digest([entity.model_dump(mode="json") for entity in self.entities], self.removed)
 
+    def differences(self, earlier: Mapping[str, Entity | None]) -> tuple[list[Entity], dict[str, str | None]]:
+        """Return the entities to store, and the ids to retire with their successors, given the `earlier` changes."""
+        # What an earlier command stored just so is left out, so that running that command again changes nothing.
+        stored = {entity_id: vars(entity) for entity_id, entity in earlier.items() if entity}
+        entities = [entity for entity in self.entities if stored.get(entity.id) != vars(entity)]
+        retired: dict[str, str | None] = dict.fromkeys(self.removed)
+        return entities, retired | {old: entity.id for entity in entities for old in entity.replaces}
+
     def apply(self, context: WriterContext, author: Author) -> dict[str, Any] | Rest:
         self._check(context.db, context.newkb)
         start = last_seq(context.db)
-        # What an earlier command stored just so is left out, so that running that command again changes nothing.
-        stored = {entity_id: vars(entry.entity) for entity_id, entry in context.newkb.overlay.added.items()}
-        encoded = zip(self.entities, self._vectors(context), strict=True)
-        changed = [(entity, vectors) for entity, vectors in encoded if stored.get(entity.id) != vars(entity)]
-        entities = [entity for entity, _ in changed]
-        retired: dict[str, str | None] = dict.fromkeys(self.removed)
-        retired |= {old: entity.id for entity in entities for old in entity.replaces}
-        effects = KbEffects(context.db, context.ledger, context.newkb, context.relinker(), author)
-        disowned = effects.linked_by_dropped_names(entities)
-        save_kb_changes(context.db, retired, changed)
+        earlier = {change.id: change.entity for change in read_all_kb_changes(context.db)}
+        entities, retired = self.differences(earlier)
+        disowned = _effects(context, author).linked_by_dropped_names(entities)
+        if self.indexed:
+            heirs = KbTable.open(context.loader.kb.table).heirs()
+            save_kb_changes(context.db, retired, ((entity, b"") for entity in entities))
+            mark_indexed(context.db, self.indexed.changes)
+            # An id that the old snapshot redirects goes on resolving, also if its heir no longer lists it.
+            changed = {*earlier, *retired, *(entity.id for entity in entities)}
+            kept = {old: heir for old, heir in heirs.items() if heir in changed and old not in changed}
+            save_kb_changes(context.db, kept, ())
+            context.reload()
+        else:
+            vectors = dict(zip((entity.id for entity in self.entities), self._vectors(context), strict=True))
+            save_kb_changes(context.db, retired, ((entity, vectors[entity.id]) for entity in entities))
+            context.reload_overlay()
         context.db.meta.kb_command = author.command
         if self.release:
             context.db.meta.kb = self.release
-        context.reload_overlay()
+        effects = _effects(context, author)
         effects.update_rows(entities)
         removed = effects.retire(retired)
         orphans = effects.orphans(removed)
@@ -88,6 +114,8 @@ class ChangeKb(Command):
         return rest.apply(context, author)
 
     def _check(self, database: Database, newkb: NewKb) -> None:
+        if self.indexed and self.indexed.after != database.meta.kb_command:
+            raise StaleRevision("another command changed the KB while this one's was being indexed")
         if strangers := [entity_id for entity_id in self.removed if not newkb.overlay.is_current(entity_id)]:
             raise InputError(f"not in the background KB, so nothing was removed: {', '.join(strangers[:10])}")
         for old in (old for entity in self.entities for old in entity.replaces if is_new(old)):
@@ -127,7 +155,8 @@ class FollowKbChange(Command):
         effects.relink({mention: document for mention, document in self.mentions.items() if document in documents})
         rest.mentions = {mention: document for mention, document in self.mentions.items() if document not in documents}
         if self.twins:
-            effects.fold(self.twins[:size], self.added)
+            twins = effects.near_indexed(self.twins[:size], self.added, context.loader.embedder.embed_names)
+            effects.fold(twins, self.added)
             rest.twins = self.twins[size:]
         if self.stage == "orphans" and not rest.mentions:
             effects.mark_removed(self.removed)
@@ -151,6 +180,10 @@ class FollowKbChange(Command):
 
     def _left(self) -> int:
         return len(self.twins) + len(set(self.mentions.values()))
+
+
+def _effects(context: WriterContext, author: Author) -> KbEffects:
+    return KbEffects(context.db, context.ledger, context.newkb, context.relinker(), author)
 
 
 def _moved_since(database: Database, seq: int) -> int:

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
-from streamer.kb.entry import Entry, entity_names
+from streamer.kb.entry import Embed, Entry, entity_names
 from streamer.linking.evidence import Evidence
 from streamer.newkb.core import NewKb
 from streamer.newkb.index import MOST_SPELLINGS, commonest_chains
@@ -11,9 +11,11 @@ from streamer.newkb.relinker import Relinked, Relinker
 from streamer.records import Entity
 from streamer.store.database import AMONG, Database, as_list
 from streamer.store.ledger import HISTORY, Author, Ledger
+from streamer.text.names import name_of
 
 Mentions = dict[int, int]  # from a mention's id to its document's key
 
+_NEAREST = 3  # entities by spelling, and by vector, among which a twin's must be
 _NAMESAKE_MENTIONS = 200  # the latest that are decided again, of a name which a KB change makes ambiguous
 
 
@@ -94,7 +96,12 @@ class KbEffects:
         self._newkb.update()
 
     def twins(self, added: Sequence[str]) -> list[str]:
-        """Find the new entities that are near an added one."""
+        """Find the new entities that are near an added one.
+
+        If those are in the snapshot, they are many and may have no vectors yet. Then it is all, for `near_indexed`.
+        """
+        if self._are_indexed(added):
+            return sorted(self._db.column("SELECT id FROM entities WHERE source = 'new' AND mentions"))
         names = [
             Evidence("", name.text, "", None, vector, vector)
             for entry in self._entries(added)
@@ -102,9 +109,27 @@ class KbEffects:
         ]
         return sorted({twin for near in self._newkb.index.neighbours(names) for twin in near})
 
+    def near_indexed(self, twins: Sequence[str], added: Sequence[str], embed: Embed) -> Sequence[str]:
+        """Leave out the twins whose names do not lead to an added entity, if those are in the snapshot."""
+        if not self._are_indexed(added):
+            return twins
+        snapshot, wanted = self._newkb.overlay.snapshot, set(added)
+        query = f"SELECT name FROM chains WHERE id {AMONG} ORDER BY id"
+        names = [
+            (twin, name)
+            for twin in twins
+            for name in self._db.column(query, as_list(commonest_chains(self._db, twin, MOST_SPELLINGS)))
+        ]
+        by_vector = snapshot.by_name_vector(embed([name for _, name in names]), _NEAREST)
+        near = {
+            twin
+            for (twin, name), rows in zip(names, by_vector, strict=True)
+            if not wanted.isdisjoint(snapshot.table.ids_at(rows + snapshot.by_spelling(name_of(name), _NEAREST)))
+        }
+        return [twin for twin in twins if twin in near]
+
     def fold(self, twins: Sequence[str], added: Sequence[str]) -> None:
         """Fold each of these twins into an added one, if most of its exemplars' mentions would now link there."""
-        targets = {entry.entity.id: entry.entity for entry in self._entries(added)}
         chains = [chain for twin in twins for chain in commonest_chains(self._db, twin, MOST_SPELLINGS)]
         documents = self._db.column(
             f"SELECT DISTINCT document FROM chains WHERE id {AMONG} ORDER BY 1", as_list(chains)
@@ -113,14 +138,20 @@ class KbEffects:
         for batch in self._relinker.decide_again(documents):
             for mention in batch:
                 by_entity[mention.entity_id].append(mention)
+        chosen = {mention.decision.entity_id for mentions in by_entity.values() for mention in mentions}
+        targets = {entry.entity.id: entry.entity for entry in self._entries([own for own in added if own in chosen])}
         for twin in twins:
             self._fold(twin, by_entity[twin], targets)
         self._newkb.update()
 
+    def _are_indexed(self, added: Sequence[str]) -> bool:
+        overlay = self._newkb.overlay
+        return any(entity_id not in overlay.added and entity_id not in overlay.retired for entity_id in added)
+
     def _entries(self, added: Sequence[str]) -> list[Entry]:
-        """A later change may have removed some again."""
-        entries = self._newkb.overlay.added
-        return [entries[entity_id] for entity_id in added if entity_id in entries]
+        """A later change may have removed some again, or moved them into the snapshot."""
+        entries = zip(added, map(self._newkb.overlay.find, added), strict=True)
+        return [entry for entity_id, entry in entries if entry and entry.entity.id == entity_id]
 
     def _detach_pinned(self, entity_id: str) -> None:
         """Keep the mentions that people gave to a removed entity together, as a new one."""

@@ -2,11 +2,12 @@ import faiss
 import numpy as np
 import pytest
 
-from streamer.kb import dense, lists
+from streamer.kb import dense, lexical, lists
 from streamer.kb.dense import DenseIndex, write_dense_index
 from streamer.kb.lexicon import Lexicon
 from streamer.kb.live import LiveIndex
 from streamer.records import Entity
+from streamer.text.names import name_of
 from streamer.vectors import cosines, quantise
 
 
@@ -105,3 +106,35 @@ def test_the_kb_teaches_which_words_are_optional_or_synonyms():
     assert lexicon.optional(["ltd", "renal"]) == 0
     assert lexicon.synonymy(["kidney"], ["renal"]) == 0.4
     assert lexicon.rarity("ltd") < lexicon.rarity("renal") < lexicon.rarity("zorvex") == 1
+
+
+def test_millions_of_vectors_are_sorted_into_lists_by_groups_and_found_as_well(tmp_path, monkeypatch):
+    for name in ("EXACT_UP_TO", "MANY", "_CHUNK"):
+        monkeypatch.setattr(dense, name, 1100)
+    monkeypatch.setattr(lists, "PROBED_VECTORS", 1000)
+    stored = quantise(np.tile(vectors(100).astype(np.float32), (50, 1)) + 0.5 * vectors(5000, seed=1))
+    write_dense_index(stored, tmp_path / "index")
+    found = DenseIndex.open(stored, tmp_path / "index", gpu=False).search(stored[:200], 10)
+    exact = np.argsort(-cosines(stored[:200], stored), axis=1)[:, :10]
+    assert np.mean([len(set(a) & set(b)) for a, b in zip(found, exact, strict=True)]) >= 9.8
+
+
+def test_exact_search_in_chunks_equals_brute_force(monkeypatch):
+    monkeypatch.setattr(dense, "MANY", 100)
+    monkeypatch.setattr(dense, "_CHUNK", 62)
+    stored, queries, rows = vectors(500), vectors(30, seed=1), np.arange(0, 500, 2)
+    expected = np.argsort(-cosines(queries, stored[rows]), axis=1, kind="stable")[:, :10]
+    assert np.array_equal(DenseIndex.exact(stored, rows).search(queries, 10), expected)
+
+
+def test_the_exact_terms_of_a_huge_kb_have_buckets_of_their_own(tmp_path, monkeypatch):
+    monkeypatch.setattr(lexical, "_BUCKETS", 16)
+    monkeypatch.setattr(lexical, "_SHARED_UP_TO", 10)
+    entities = [Entity(id=f"e{at}", title=f"Depot {at}") for at in range(100)]
+    writer = lexical.LexicalWriter(len(entities))
+    for entity in entities:
+        writer.add(entity, [name_of(entity.title)])
+    writer.write(tmp_path)
+    found = [lexical.LexicalIndex.open(tmp_path).lookup("id", entity.id).tolist() for entity in entities]
+    assert all(row in names for row, names in enumerate(found))
+    assert np.mean(list(map(len, found))) < 2
