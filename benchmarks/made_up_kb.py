@@ -8,15 +8,19 @@ from collections.abc import Sequence
 from functools import cache
 from hashlib import blake2b
 from importlib import import_module
+from pathlib import Path
 from struct import unpack
 
 import numpy as np
+import pyarrow as pa
 
 from streamer.kb.indexing import Embedded
+from streamer.kb.table import SCHEMA
 from streamer.records import Entity
 from streamer.vectors import Vectors, quantise
 
 DIMENSION = 384
+_PART = 65_536
 _CLUSTERS = 2_000
 _LOCALES = ("en_US", "en_GB", "de_DE", "es_ES", "fr_FR", "it_IT", "nl_NL", "sv_SE")
 _TRADES = ("Shipping", "Foods", "Bank", "Holdings", "Motors", "University", "Records", "Airways", "Press", "Mining")
@@ -30,7 +34,8 @@ def _listed(attribute: str) -> list[str]:
     return sorted({name for provider in providers for name in getattr(provider, attribute) if name.isalpha()})
 
 
-def entity(number: int) -> Entity:
+def entity(number: int) -> dict[str, str]:
+    """Make the `id`, `title`, `description` and `type` of an entity."""
     draws = unpack("8I", blake2b(str(number).encode(), digest_size=32).digest())
     given, surnames = _listed("first_names"), _listed("last_names")
     one, other, third, town = (surnames[draw % len(surnames)] for draw in draws[:4])
@@ -43,7 +48,17 @@ def entity(number: int) -> Entity:
     else:
         title, kind, what = f"{spliced} {_LANDMARKS[draws[6] % len(_LANDMARKS)]}", "LOC", "place"
     description = f"A {what} of {town}ville."
-    return Entity(id=str(number), title=title, description=description, type=kind, extra={})
+    return {"id": str(number), "title": title, "description": description, "type": kind}
+
+
+def write_kb(size: int, path: Path) -> None:
+    """Write the first entities as the table that reading a KB's file would give."""
+    with pa.ipc.new_file(str(path), SCHEMA) as file:
+        for start in range(0, size, _PART):
+            rows = [
+                entity(number) | {"aliases": (), "replaces": ()} for number in range(start, min(size, start + _PART))
+            ]
+            file.write_table(pa.Table.from_pylist(rows, SCHEMA))
 
 
 @cache

@@ -26,13 +26,13 @@ from typing import NamedTuple
 import numpy as np
 import psutil
 
-from benchmarks.made_up_kb import DIMENSION, drawn, entity, vectors
+from benchmarks.made_up_kb import DIMENSION, drawn, entity, vectors, write_kb
 from streamer.batches import Batch, BatchReport
 from streamer.detection.spans import MentionSpan
-from streamer.files.cache import cache_root, file_sizes, link_or_copy
+from streamer.files.cache import cache_root, file_digest, file_sizes, link_or_copy
 from streamer.kb.dense import DenseIndex
 from streamer.kb.live import LiveIndex
-from streamer.kb.table import TABLE, table_digest, write_table
+from streamer.kb.table import TABLE
 from streamer.linking.chains import Analysis, Chain, Decision, Ranking
 from streamer.linking.evidence import Evidence
 from streamer.models.prepare import fingerprint_of, prepare
@@ -72,8 +72,8 @@ def build(case: Case) -> Row:
         encoder = fingerprint_of(prepare(settings.encoder, "encoder", settings.runtime))
         case.path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=case.path.parent) as scratch:
-            write_table(map(entity, range(case.known)), Path(scratch))
-            folder.create(settings, Path(scratch, TABLE), table_digest(Path(scratch)), encoder, {})
+            write_kb(case.known, Path(scratch, TABLE))
+            folder.create(settings, Path(scratch, TABLE), file_digest(Path(scratch, TABLE)), encoder, {})
     with folder.connect() as database:
         loader = Loader(folder, database)
         times.append(time.process_time())
@@ -97,7 +97,7 @@ def build(case: Case) -> Row:
 def _add_new(writer: Writer, numbers: range) -> None:
     documents, analyses = [], []
     for number, vector in zip(numbers, vectors(numbers[0], len(numbers)), strict=True):
-        text, doc_id = entity(number).title, f"old{number}"
+        text, doc_id = entity(number)["title"], f"old{number}"
         chain = Chain(
             Evidence(doc_id, text, "", "ORG", vector, vector), (MentionSpan(0, len(text), "ORG"),), "", None, None
         )
@@ -121,8 +121,8 @@ def _documents(case: Case, batch: int, raw: bool) -> Iterator[Document]:
         text, mentions = "", []
         for low, high in [(0, case.known)] * 6 + [(case.known, size)] * 2 + [(size, 100 * size)] * 2:
             named = entity(draw.randrange(low, high))
-            mentions.append(Mention(start=len(text), end=len(text) + len(named.title), type=named.type))
-            text += f"{named.title} was in the news again this week. "
+            mentions.append(Mention(start=len(text), end=len(text) + len(named["title"]), type=named["type"]))
+            text += f"{named['title']} was in the news again this week. "
         yield Document(id=f"d{batch}.{number}", text=text, mentions=None if raw else tuple(mentions))
 
 

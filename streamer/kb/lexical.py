@@ -3,15 +3,14 @@
 Terms are hashed, so there is no vocabulary to load, and the postings are memory-mapped.
 """
 
-from array import array
 from collections.abc import Sequence
-from functools import lru_cache, partial, reduce
+from functools import partial, reduce
 from pathlib import Path
 from zlib import crc32
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.sparse import csr_array
+from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import csr_array, vstack
 
 from streamer.records import Entity
 from streamer.text.names import Name, name_of, split_qualifier
@@ -21,6 +20,8 @@ _BUCKETS = 1 << 22
 _SHARED_UP_TO = 1_000_000  # entities; the exact terms of more would crowd these buckets, and get their own
 _BUCKETS_AN_ENTITY = 8
 _POSTINGS_READ = 6_000  # a search reads its rarest terms up to this many, so its cost is flat
+_PART = 4096  # names
+_LETTER = (1 << 21) - 1  # the bits of a code point
 _FILES = ("starts", "postings", "lengths")
 
 
@@ -33,15 +34,29 @@ def _exact_bucket(term: str, own_buckets: int) -> int:
     return _BUCKETS + crc32(term.encode()) % own_buckets if own_buckets else _bucket(term)
 
 
-@lru_cache(maxsize=20_000)
-def _word_terms(word: str) -> tuple[int, ...]:
-    """Return the buckets of a word and of its trigrams, which are those of `Name.grams`."""
-    padded = f" {word} "
-    return _bucket(f"word:{word}"), *[_bucket(padded[start : start + 3]) for start in range(len(word))]
-
-
 def _fuzzy_terms(name: Name) -> set[int]:
-    return set().union(*map(_word_terms, name.words))
+    return {*map(_bucket, name.grams), *(_bucket(f"word:{word}") for word in name.words)}
+
+
+def _fuzzy_matrix(names: Sequence[Name], width: int) -> csr_array:
+    """Give `_fuzzy_terms` for many names at once, a row for each. It hashes each trigram once."""
+    padded = [f" {' '.join(name.words)} " for name in names]
+    letters = np.frombuffer("".join(padded).encode("utf-32-le"), np.uint32).astype(np.int64)
+    middles = np.flatnonzero(letters != ord(" "))
+    codes = letters[middles - 1] << 42 | letters[middles] << 21 | letters[middles + 1]
+    distinct, places = np.unique(codes, return_inverse=True)
+    grams = [chr(code >> 42) + chr(code >> 21 & _LETTER) + chr(code & _LETTER) for code in distinct.tolist()]
+    words = [_bucket(f"word:{word}") for name in names for word in name.words]
+    numbers = np.arange(len(names))
+    of_grams = np.repeat(numbers, list(map(len, padded)))[middles]
+    of_words = np.repeat(numbers, [len(name.words) for name in names])
+    buckets = np.array(list(map(_bucket, grams)), np.int64)[places]
+    return _matrix(np.concatenate([of_grams, of_words]), np.concatenate([buckets, words]), (len(names), width))
+
+
+def _matrix(rows: ArrayLike, columns: ArrayLike, shape: tuple[int, int]) -> csr_array:
+    places = np.asarray(rows, np.int32), np.asarray(columns, np.int32)
+    return csr_array((np.ones(len(places[0]), bool), places), shape=shape)
 
 
 class LexicalWriter:
@@ -49,29 +64,38 @@ class LexicalWriter:
 
     def __init__(self, entities: int) -> None:
         self._own_buckets = _BUCKETS_AN_ENTITY * entities if entities > _SHARED_UP_TO else 0
-        self._terms, self._ends, self._lengths = array("i"), array("q", [0]), array("f")
+        self._parts: list[csr_array] = []  # a row for each name, and a column for each bucket
+        self._lengths: list[Indices] = []
+        self._names: list[Name] = []  # this and the next wait to become a part
+        self._exact: list[tuple[int, str]] = []
 
     def add(self, entity: Entity, names: Sequence[Name]) -> None:
-        for position, name in enumerate(names):
-            terms, exact = _fuzzy_terms(name), [f"key:{name.key}"]
-            self._lengths.append(len(terms))
-            if position == 0:
-                exact += [f"id:{entity_id}" for entity_id in (entity.id, *entity.replaces)]
-                exact += [f"key:{name_of(split_qualifier(entity.title)[0]).key}"]
+        first, exact = len(self._names), self._exact
+        exact += [(first, f"id:{entity_id}") for entity_id in (entity.id, *entity.replaces)]
+        if (bare := split_qualifier(entity.title)[0]) != entity.title:
+            exact.append((first, f"key:{name_of(bare).key}"))
+        for number, name in enumerate(names, first):
+            exact.append((number, f"key:{name.key}"))
             if len(name.words) > 1:
-                exact.append(f"initials:{name.initials}")
-            terms.update([_exact_bucket(term, self._own_buckets) for term in exact])
-            self._terms.extend(terms)
-            self._ends.append(len(self._terms))
+                exact.append((number, f"initials:{name.initials}"))
+        self._names += names
+        if len(self._names) >= _PART:
+            self._end_part()
 
     def write(self, folder: Path) -> None:
-        terms, lengths = np.frombuffer(self._terms, np.int32), np.frombuffer(self._lengths, np.float32)
-        ends = np.array(self._ends, np.int32 if len(terms) < 2**31 else np.int64)  # or SciPy widens the terms too
-        shape = len(lengths), _BUCKETS + self._own_buckets
-        by_term = csr_array((np.ones(len(terms), np.int8), terms, ends), shape=shape).tocsc()
+        self._end_part()
+        by_name, self._parts = vstack(self._parts, format="csr"), []
+        by_term, lengths = by_name.tocsc(), np.concatenate(self._lengths).astype(np.float32)
         arrays = by_term.indptr.astype(np.uint32), by_term.indices.astype(np.int32, copy=False), lengths
         for file, values in zip(_FILES, arrays, strict=True):
             np.save(folder / f"{file}.npy", values)
+
+    def _end_part(self) -> None:
+        fuzzy = _fuzzy_matrix(self._names, _BUCKETS + self._own_buckets)
+        buckets = [_exact_bucket(term, self._own_buckets) for _, term in self._exact]
+        self._lengths.append(np.diff(fuzzy.indptr))
+        self._parts.append(fuzzy + _matrix([number for number, _ in self._exact], buckets, fuzzy.shape))
+        self._names, self._exact = [], []
 
 
 class LexicalIndex:

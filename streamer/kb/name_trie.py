@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from marisa_trie import BytesTrie, Trie
+from pydantic_core import to_json
 
 from streamer.files.cache import cache_root, cached, digest, is_whole
 from streamer.kb.patterns import TermPatterns
@@ -63,7 +64,8 @@ def listed_names(entity: Entity) -> Iterator[ListedName]:
 
 def _other_forms(name: str, kind: str) -> Iterator[str]:
     yield _LEGAL_FORM.sub("", name)
-    yield name.translate(_UMLAUTS)
+    if not name.isascii():
+        yield name.translate(_UMLAUTS)
     if name.startswith("The ") and (name.count(" ") > 1 or not is_ordinary(name[4:])):
         yield name[4:]
     if name.endswith(")") or kind == "place":
@@ -101,7 +103,7 @@ class NameTrie:
     @classmethod
     def of(cls, names: Iterable[ListedName]) -> "NameTrie":
         """Build one in memory."""
-        records = BytesTrie((key, json.dumps(name).encode()) for name in names if (key := folded(name.text)))
+        records = BytesTrie((key, to_json(name)) for name in names if (key := folded(name.text)))
         return cls(Trie(records.iterkeys()), records)
 
     @classmethod
@@ -113,7 +115,7 @@ class NameTrie:
         self._names.save(str(folder / _NAMES))
 
     def _read(self, key: str) -> list[ListedName]:
-        return [ListedName(*json.loads(record)) for record in sorted(self._names.get(key, ()))]
+        return sorted((ListedName(*json.loads(record)) for record in self._names.get(key, ())), key=json.dumps)
 
 
 def index_names(table: Path, kb_digest: str, progress: Progress = silent) -> Path:

@@ -20,7 +20,7 @@ from streamer.vectors import Indices
 TABLE = "entities.arrow"
 _DIGEST = "digest"
 _PART = 4096  # entities that are read at a time
-_SCHEMA = pa.schema(
+SCHEMA = pa.schema(
     {
         "id": pa.string(),
         "title": pa.string(),
@@ -37,14 +37,14 @@ def write_table(entities: Iterable[Entity], folder: Path) -> None:
     """Write the entities into `folder`, with a digest of them that is the same for any file format."""
     content, extras, has_extras = hashlib.sha256(), hashlib.sha256(), False
     remaining = iter(entities)
-    with pa.ipc.new_file(str(folder / TABLE), _SCHEMA) as file:
+    with pa.ipc.new_file(str(folder / TABLE), SCHEMA) as file:
         while part := list(islice(remaining, 65_536)):
             for entity in part:
                 content.update(entity.model_dump_json(exclude={"extra"}).encode())
                 if entity.extra:
                     extras.update(json.dumps([entity.id, entity.extra], sort_keys=True).encode())
                     has_extras = True
-            file.write_table(pa.Table.from_pylist([_row(entity) for entity in part], _SCHEMA))
+            file.write_table(pa.Table.from_pylist([_row(entity) for entity in part], SCHEMA))
     (folder / _DIGEST).write_text(content.hexdigest()[:32] + (f"-{extras.hexdigest()[:16]}" if has_extras else ""))
 
 
@@ -129,7 +129,7 @@ class KbTable:
     def rows_unlike(self, other: "KbTable", counterparts: Indices) -> Indices:
         """Return the rows that are not stored just as their counterpart in `other` is, or that have none."""
         unlike, paired = counterparts < 0, pa.array(counterparts, mask=counterparts < 0)
-        for name in _SCHEMA.names:
+        for name in SCHEMA.names:
             own, others = self._as_text(name), other._as_text(name).take(paired)
             unlike |= np.array(pc.not_equal(own, others).fill_null(True), dtype=bool)
         return np.flatnonzero(unlike)
@@ -164,8 +164,8 @@ class KbTable:
         """Write a table with the rows that `changes` does not name, and then its entities. Returns those rows."""
         changed = pc.is_in(self._columns["id"], pa.array(changes, pa.string()))
         kept = pc.indices_nonzero(pc.invert(changed).combine_chunks())
-        added = pa.Table.from_pylist([_row(entity) for entity in changes.values() if entity], _SCHEMA)
-        with pa.ipc.new_file(str(folder / TABLE), _SCHEMA) as file:
+        added = pa.Table.from_pylist([_row(entity) for entity in changes.values() if entity], SCHEMA)
+        with pa.ipc.new_file(str(folder / TABLE), SCHEMA) as file:
             whole = pa.concat_tables([self._table.filter(pc.invert(changed)), added], promote_options="default")
             file.write_table(whole)
         return np.array(kept, dtype=np.int64)

@@ -127,6 +127,21 @@ def test_exact_search_in_chunks_equals_brute_force(monkeypatch):
     assert np.array_equal(DenseIndex.exact(stored, rows).search(queries, 10), expected)
 
 
+def test_each_name_is_listed_under_the_very_terms_that_a_search_reads(tmp_path, monkeypatch):
+    monkeypatch.setattr(lexical, "_PART", 2)
+    names = list(map(name_of, ["Banana Bank", "***", "C++ 11", "\U00020bb7\u91ce\u5bb6", "\u00c5s (town)", "a", "!"]))
+    writer = lexical.LexicalWriter(len(names))
+    for name in names:
+        writer.add(Entity(id=name.text, title=name.text), [name])
+    writer.write(tmp_path)
+    index = lexical.LexicalIndex.open(tmp_path)
+    for number, name in enumerate(names):
+        terms = lexical._fuzzy_terms(name)
+        assert all(index._read(term).tolist().count(number) == 1 for term in terms)
+        assert index._lengths[number] == len(terms)
+        assert number in index.lookup("key", name.key)
+
+
 def test_the_exact_terms_of_a_huge_kb_have_buckets_of_their_own(tmp_path, monkeypatch):
     monkeypatch.setattr(lexical, "_BUCKETS", 16)
     monkeypatch.setattr(lexical, "_SHARED_UP_TO", 10)
