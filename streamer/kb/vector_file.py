@@ -33,10 +33,16 @@ class VectorFile:
         mapped = np.load(path, mmap_mode="r")
         self.mapped: Vectors = np.asarray(mapped)  # for reading all of them
         self.dimension: int = mapped.shape[1]
+        self._path = path
         self._offset: int = mapped.offset
         self._descriptor = os.open(path, os.O_RDONLY)
         weakref.finalize(self, os.close, self._descriptor)
 
     def read(self, start: int, stop: int) -> Vectors:
         size, place = (stop - start) * self.dimension, self._offset + start * self.dimension
-        return np.frombuffer(os.pread(self._descriptor, size, place), np.int8).reshape(stop - start, self.dimension)
+        if len(data := os.pread(self._descriptor, size, place)) < size:
+            with self._path.open("rb") as file:  # the cache makes a cut file again, under the same name
+                os.dup2(file.fileno(), self._descriptor, inheritable=False)
+            if len(data := os.pread(self._descriptor, size, place)) < size:
+                raise OSError(f"{self._path} has been cut short")
+        return np.frombuffer(data, np.int8).reshape(stop - start, self.dimension)

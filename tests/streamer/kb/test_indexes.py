@@ -1,3 +1,5 @@
+import os
+
 import faiss
 import numpy as np
 import pytest
@@ -6,6 +8,7 @@ from streamer.kb import dense, lexical, lists
 from streamer.kb.dense import DenseIndex, write_dense_index
 from streamer.kb.lexicon import Lexicon
 from streamer.kb.live import LiveIndex
+from streamer.kb.vector_file import VectorFile, write_vectors
 from streamer.records import Entity
 from streamer.text.names import name_of
 from streamer.vectors import cosines, quantise
@@ -153,3 +156,15 @@ def test_the_exact_terms_of_a_huge_kb_have_buckets_of_their_own(tmp_path, monkey
     found = [lexical.LexicalIndex.open(tmp_path).lookup("id", entity.id).tolist() for entity in entities]
     assert all(row in names for row, names in enumerate(found))
     assert np.mean(list(map(len, found))) < 2
+
+
+def test_a_file_of_vectors_that_was_cut_is_read_again_once_it_is_replaced(tmp_path):
+    stored, path = vectors(10), tmp_path / "vectors.npy"
+    write_vectors(path, 10, [stored[:3], stored[3:]])
+    file = VectorFile(path)
+    os.truncate(path, path.stat().st_size - 1)
+    with pytest.raises(OSError, match="cut short"):
+        file.read(8, 10)
+    path.unlink()
+    np.save(path, stored)
+    assert np.array_equal(file.read(8, 10), stored[8:])

@@ -1,6 +1,7 @@
 import json
 import tarfile
 
+import pyarrow as pa
 import pytest
 
 from streamer import InputError, Workspace
@@ -40,3 +41,17 @@ def test_a_changed_column_makes_another_kb(tmp_path):
     Workspace.open(tmp_path / "ws", kb=with_risk(tmp_path / "kb.jsonl", "high"))
     with pytest.raises(InputError, match="kb sync"):
         Workspace.open(tmp_path / "ws", kb=with_risk(tmp_path / "kb.jsonl", "low"))
+
+
+def test_a_table_of_format_1_is_compared_and_changed_like_any_other(tmp_path):
+    oslo, lima = Entity(id="1", title="Oslo", aliases=("Christiania",)), Entity(id="2", title="Lima")
+    release = [lima.model_copy(update={"extra": {"country": "PE"}}), Entity(id="3", title="Bergen"), oslo]
+    write_table([oslo, lima], tmp_path)
+    old = KbTable(pa.ipc.open_file(pa.py_buffer((tmp_path / TABLE).read_bytes())).read_all().drop_columns("extra"))
+    write_table(release, tmp_path)
+    new = KbTable.open(tmp_path / TABLE)
+    assert new.rows_unlike(old, old.rows_of(new)).tolist() == [0, 1]
+
+    (changed := tmp_path / "changed").mkdir()
+    assert old.write_changed({"2": release[0], "9": None}, changed).tolist() == [0]
+    assert list(KbTable.open(changed / TABLE)) == [oslo, release[0]]

@@ -117,3 +117,12 @@ def test_a_change_that_comes_during_the_indexing_is_not_lost(workspace, loader, 
     monkeypatch.setattr(kb_changing, "index_if_large", overtaken)
     workspace.add_to_kb([ZORVEX])
     assert np.array_equal(loader.snapshot.table.rows_of(["Z", "bergen"]) >= 0, [True, False])
+
+
+def test_a_workspace_without_a_kb_can_be_synced_to_one_and_emptied_again(tmp_path):
+    workspace = Workspace.open(tmp_path / "ws")
+    assert workspace.sync_kb([ZORVEX])["added"] == ["Z"]
+    workspace.ingest([doc("d", "[Zorvex Labs|ORG] grew.")])
+    assert ids(workspace) == ["Z"]
+    workspace.remove_from_kb("Z")
+    assert ids(workspace) == ["new:1"]
