@@ -141,7 +141,7 @@ class Picker:
         features = np.hstack([spellings, passages, _CLUE_SCALE * described[:, columns].toarray()])
         model = LogisticRegression(C=_INVERSE_PENALTY, max_iter=30, warm_start=True)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            logits = model.fit(features, positive, weights).decision_function(features[in_sample])
+            logits = model.fit(features, positive, weights).decision_function(features)[in_sample]
             weights[in_sample[np.argsort(-logits)[: int(_SPARED * len(in_sample))]]] = 0
             model.fit(features, positive, weights)
 

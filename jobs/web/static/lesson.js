@@ -47,10 +47,10 @@ export async function lessonPage({ id: type, signal }) {
         offers = page.items.filter(({ id }) => !gone.has(id)).map((item) => ({ ...item, seen: page.seq }));
         stale ||= page.items.length > 0 && !offers.length;
         lesson = page.lesson;
-        showProgress();
       } catch (error) {
         problem = error.message;
       }
+      showProgress();
       if (!shown && offers.length) next();
     }
     fetching = false;

@@ -61,3 +61,8 @@ def test_answers_teach_the_guess_and_are_not_offered_again(picker):
 
 def test_without_examples_or_answers_passages_come_unmarked(picker):
     assert guessed(picker.offer([], {}, count=2)) == [[], []]
+
+
+def test_a_pool_with_nothing_left_to_sample_still_offers(picker):
+    answers = {number: [] for number in range(len(TEXTS))}
+    assert picker.offer(["Ford Mustang"], answers) == []
