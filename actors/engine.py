@@ -1,4 +1,4 @@
-"""The Ray engine. A batch goes from actor to actor by reference, and the driver sees only its report."""
+"""The Ray engine. A batch goes from its encoder to the writer by reference, and the driver sees only its report."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,15 +8,15 @@ from typing import Any
 import ray
 from ray.exceptions import GetTimeoutError, RayError
 
-from actors.calls import result
+from actors.calls import finished, result
 from actors.capacity import can_get_gpu
 from actors.mirror import DriverNode
 from actors.pool import EncoderPool
-from actors.serial import SerialActors
+from actors.remote_writer import RemoteWriter
 from streamer.batches import BatchReport
 from streamer.errors import InputError
 from streamer.kb.indexing import Embedded
-from streamer.linking.linker import LinkerContext
+from streamer.linking.ranker import Ranker
 from streamer.models.devices import refusal
 from streamer.pipeline.engine import EngineStats
 from streamer.records import Entity
@@ -25,7 +25,7 @@ from streamer.store.folder import Folder
 from streamer.store.versions import Setup
 from streamer.workspace.batch_state import BatchState
 
-Reference = Any  # an ObjectRef to a BatchState
+Reference = Any  # an ObjectRef to a pickled BatchState
 
 _CLOSE_SECONDS = 1  # `ray job stop` waits three before it kills
 _WATCH_SECONDS = 1  # between two looks for a hung actor, while a result is awaited
@@ -43,9 +43,8 @@ class RayEngine:
             raise InputError(refusal("Ray finds none, and can start none"))
         driver = DriverNode.here()
         self._pool = EncoderPool(settings, driver)
-        self._serial = SerialActors(folder, driver)
-        self._chain: list[tuple[str, Reference]] = []  # the calls that are awaited, each with its actor's kind
-        self._shared: tuple[LinkerContext, Any] | None = None
+        self._writer = RemoteWriter(folder, driver)
+        self._shared: tuple[Ranker, Any] | None = None
 
     @property
     def depth(self) -> int:
@@ -60,65 +59,46 @@ class RayEngine:
         yield from map(self._await, waiting)
 
     def apply_inbox(self) -> Setup:
-        applied = self._chained("newkb", "apply_inbox")
+        applied = self._writer.actor.apply_inbox.remote()
         self._pool.rebalance()
-        setup: Setup = self._await(applied)
+        setup: Setup = self._await(applied, needs=[])
         self._pool.settings = setup.settings
         return setup
 
-    def encode(self, state: BatchState) -> Reference:
+    def encode(self, state: BatchState, ranker: Ranker) -> Reference:
         self._pool.model_keys = state.model_keys
+        if self._shared is None or self._shared[0] is not ranker:
+            self._shared = ranker, ray.put(ranker)
         characters = sum(len(document.text) for document in state.batch.documents)
-        return self._pool.call("encode", state, characters=characters)
-
-    def search(self, state: Reference) -> Reference:
-        self._chain = [("encoder", state)]
-        return self._chained("newkb", "search", state)
-
-    def link(self, state: Reference, context: LinkerContext) -> Reference:
-        return self._chained("link", "run", state, self._share(context))
-
-    def predict_nil(self, state: Reference, context: LinkerContext) -> Reference:
-        return self._chained("nil", "run", state, self._share(context))
-
-    def cluster(self, state: Reference, context: LinkerContext) -> Reference:
-        return self._chained("cluster", "run", state, self._share(context))
+        return self._pool.call("encode_packed", state, [self._shared[1]], characters=characters)
 
     def commit(self, state: Reference) -> BatchReport:
-        report: BatchReport = self._await(self._chained("newkb", "commit", state))
+        report: BatchReport = self._await(self._writer.actor.commit.remote(state), needs=[state])
         return report
 
     def recover(self) -> None:
-        self._serial.replace_dead(self._pool.settings.stage_timeout)
+        self._writer.replace_if_dead(self._pool.settings.stage_timeout)
         self._pool.recover()
 
     def stats(self) -> EngineStats:
-        pool, serial = self._pool, self._serial
+        pool, writer = self._pool, self._writer
         return EngineStats(
-            pool.size, {"encoder": pool.restarts, **serial.restarts}, {"encoder": pool.hung, **serial.hung}
+            pool.size,
+            {"encoder": pool.restarts, "newkb": writer.restarts},
+            {"encoder": pool.hung, "newkb": writer.hung},
         )
 
     def close(self) -> None:
         self._pool.close()
         with suppress(RayError):  # killing it is safe too; closing only lets go of the lock sooner
-            ray.get(self._serial["newkb"].close.remote(), timeout=_CLOSE_SECONDS)
-        self._serial.kill()
+            ray.get(self._writer.actor.close.remote(), timeout=_CLOSE_SECONDS)
+        ray.kill(self._writer.actor)
 
-    def _chained(self, kind: str, method: str, *arguments: object) -> Reference:
-        reference = getattr(self._serial[kind], method).remote(*arguments)
-        self._chain.append((kind, reference))
-        return reference
-
-    def _await(self, reference: Reference) -> Any:
-        """Wait for a result, and meanwhile end any actor that hangs."""
-        chain, self._chain = self._chain, []
+    def _await(self, reference: Reference, needs: list[Reference] | None = None) -> Any:
+        """Wait for a result, and meanwhile end any actor that hangs. `needs` are the inputs of a call to the writer."""
         while True:
             with suppress(GetTimeoutError):
                 return result(reference, _WATCH_SECONDS)
             self._pool.rebalance()
-            self._serial.end_if_hung(chain, self._pool.settings.stage_timeout)
-
-    def _share(self, context: LinkerContext) -> list[Any]:
-        if self._shared is None or self._shared[0] is not context:
-            self._shared = context, ray.put(context)
-        return [self._shared[1]]
+            if needs is not None and len(finished(needs)) == len(needs):
+                self._writer.end_if_hung(reference, self._pool.settings.stage_timeout)

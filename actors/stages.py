@@ -1,8 +1,10 @@
 """The actors. Each is a stage of `streamer` and no more; a dead one is replaced by a new one."""
 
+import gc
 import logging
 import os
-from collections.abc import Callable, Sequence
+import pickle
+from collections.abc import Sequence
 from functools import cached_property
 from logging.handlers import QueueHandler
 from queue import SimpleQueue
@@ -15,16 +17,18 @@ from actors.capacity import granted_gpu
 from actors.mirror import DriverNode
 from streamer.batches import BatchReport
 from streamer.errors import InputError
-from streamer.linking.linker import LinkerContext
+from streamer.linking.ranker import Ranker
 from streamer.models.devices import gpu_trouble, refusal, warn_of_fallback
 from streamer.models.network import Hardware
 from streamer.pipeline.engine import WRITER_WAIT
-from streamer.pipeline.stages import Encoder, cluster_stage, link_stage, nil_stage
+from streamer.pipeline.stages import Encoder
 from streamer.settings import Settings
 from streamer.store.folder import Folder
 from streamer.store.versions import Setup
 from streamer.workspace.batch_state import BatchState, ModelKeys
 from streamer.workspace.writer import Writer
+
+_COLLECTED_AFTER = 50_000  # new objects; Python's 700 would have the writer look through a batch again and again
 
 
 class EncoderReport(NamedTuple):
@@ -44,6 +48,7 @@ class EncoderActor(Encoder):
         granted = granted_gpu()
         self._trouble = gpu_trouble() if granted else ""
         self.hardware = Hardware(threads, gpu=granted and not self._trouble)
+        self._rankers: dict[Any, Ranker] = {}
         threadpool_limits(threads)
         super().__init__(self.hardware, driver.fetch)
 
@@ -57,6 +62,15 @@ class EncoderActor(Encoder):
             self.load(settings, model_keys)
         return self._report()
 
+    def encode_packed(self, state: BatchState, ranker: Sequence[Any]) -> bytes:
+        """Encode a batch, and pickle it: Ray would take longer to hand the writer its thousands of small arrays.
+
+        `ranker` holds one object reference. Inside a list, Ray does not fetch it for each call.
+        """
+        if ranker[0] not in self._rankers:
+            self._rankers = {ranker[0]: ray.get(ranker[0])}
+        return pickle.dumps(self.encode(state, self._rankers[ranker[0]]), pickle.HIGHEST_PROTOCOL)
+
     def run(self, method: str, *arguments: object) -> tuple[object, EncoderReport]:
         """Call one of the encoder's methods, and return a report beside its result."""
         return getattr(self, method)(*arguments), self._report()
@@ -66,49 +80,13 @@ class EncoderActor(Encoder):
         return EncoderReport(ray.get_runtime_context().get_node_id(), self.hardware.gpu, warnings)
 
 
-class SerialActor:
-    """An actor on the driver's node, whose process the driver can watch."""
-
-    def pid(self) -> int:
-        return os.getpid()
-
-
-class StageActor(SerialActor):
-    """The link, NIL or cluster stage. It keeps no state, only a copy of the last linker context that it was given."""
-
-    def __init__(self, stage: Callable[[BatchState, LinkerContext], BatchState]) -> None:
-        threadpool_limits(1)
-        self._stage = stage
-        self._contexts: dict[Any, LinkerContext] = {}
-
-    def run(self, state: BatchState, context: Sequence[Any]) -> BatchState:
-        """Run the stage. `context` holds one object reference: inside a list, Ray does not fetch it for each call."""
-        if context[0] not in self._contexts:
-            self._contexts = {context[0]: ray.get(context[0])}
-        return self._stage(state, self._contexts[context[0]])
-
-
-class LinkActor(StageActor):
-    def __init__(self) -> None:
-        super().__init__(link_stage)
-
-
-class NilActor(StageActor):
-    def __init__(self) -> None:
-        super().__init__(nil_stage)
-
-
-class ClusterActor(StageActor):
-    def __init__(self) -> None:
-        super().__init__(cluster_stage)
-
-
-class NewKbActor(SerialActor):
+class NewKbActor:
     """The workspace's writer. It runs on the driver's node, and takes the lock at its first call."""
 
     def __init__(self, folder: Folder, driver: DriverNode) -> None:
         threadpool_limits(1)
         os.environ["XDG_CACHE_HOME"] = str(driver.cache.parent)  # Ray may have been started with another
+        gc.set_threshold(_COLLECTED_AFTER)
         self._folder = folder
 
     @cached_property
@@ -118,11 +96,11 @@ class NewKbActor(SerialActor):
     def apply_inbox(self) -> Setup:
         return self._writer.apply_inbox()
 
-    def search(self, state: BatchState) -> BatchState:
-        return self._writer.search(state)
+    def commit(self, packed: bytes) -> BatchReport:
+        return self._writer.commit(self._writer.decide(pickle.loads(packed)))
 
-    def commit(self, state: BatchState) -> BatchReport:
-        return self._writer.commit(state)
+    def pid(self) -> int:
+        return os.getpid()
 
     def close(self) -> None:
         if writer := vars(self).pop("_writer", None):

@@ -17,13 +17,7 @@ import psutil
 
 from actors.cluster import loopback_environment
 
-ACTORS = {
-    "encoder": "EncoderActor",
-    "link": "LinkActor",
-    "nil": "NilActor",
-    "cluster": "ClusterActor",
-    "newkb": "NewKbActor",
-}
+ACTORS = {"encoder": "EncoderActor", "newkb": "NewKbActor"}
 # Unless they are named, a node waits for its agents to choose them, and on a busy machine misses its 30 s to start.
 _PORTS = ("metrics_agent_port", "metrics_export_port", "runtime_env_agent_port", "dashboard_agent_listen_port")
 _QUICK_TO_NOTICE = {

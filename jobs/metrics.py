@@ -21,7 +21,7 @@ from streamer.store.versions import Setup
 
 _STAGE_SECONDS = (0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 120)
 _DELAY_SECONDS = (0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 1800, 7200)
-_ACTORS = ("encoder", "newkb", "link", "nil", "cluster")
+_ACTORS = ("encoder", "newkb")
 _EXPECTED = ("kb", "nil", "new")
 _MOST_TASKS = 16
 _TROUBLES = {

@@ -14,7 +14,7 @@ from streamer.errors import InputError
 from streamer.newkb.storing import reasons
 from streamer.records import NEW_PREFIX, is_new
 from streamer.store.database import Database
-from streamer.store.documents import MentionRow, Pin, add_mention
+from streamer.store.documents import MentionRow, Pin, add_mentions
 from streamer.store.marks import add_mark, note_replaced, overlapped
 
 
@@ -96,7 +96,7 @@ def take_away(session: CorrectionSession, old: Sequence[sqlite3.Row]) -> None:
 
 def add_linked(session: CorrectionSession, row: MentionRow, pin: Pin | None = None) -> int:
     """Store a mention, and log it as new. Returns its id."""
-    mention_id = add_mention(session.db, row, pin)
+    mention_id = add_mentions(session.db, [(row, pin)])
     session.ledger.log("link", session.author, None, row.entity, [mention_id])
     session.ledger.count(0, 1)
     return mention_id

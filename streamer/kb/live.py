@@ -8,11 +8,12 @@ from typing import Any
 import faiss
 import numpy as np
 
-from streamer.kb.lists import blas_search, empty_lists, sample_places, size_probe
+from streamer.kb.lists import PROBED_VECTORS, blas_search, empty_lists, sample_places, size_probe
 from streamer.vectors import Vectors, unit
 
 _CHUNK = 65_536
-_EFFORT = 0.25  # of a search in the background KB: this one is serial, and a name's twins lie in the nearest lists
+# This search is serial, and a name's twins lie in the nearest lists. So it reads a share of the vectors, up to a limit.
+_READ_SHARE, _MOST_READ = 1 / 8, 4_000
 
 
 class LiveIndex:
@@ -72,7 +73,7 @@ class LiveIndex:
         if not len(queries) or not self._owners:
             return [{} for _ in queries]
         if isinstance(self._index, faiss.IndexIVF):
-            size_probe(self._index, len(self), _EFFORT)
+            size_probe(self._index, len(self), min(_READ_SHARE * len(self), _MOST_READ) / PROBED_VECTORS)
         with blas_search():
             scores, slots = self._index.search(queries.astype(np.float32), count + 1)
         scale = unit(self._dimension)

@@ -35,7 +35,7 @@ class Analyser:
     def __init__(self, settings: Settings, embedder: Embedder, snapshot: Snapshot) -> None:
         self._settings = settings
         self._embedder = embedder
-        self._snapshot = snapshot
+        self._snapshot = self.snapshot = snapshot
         self._found: LRUCache[_Spelling, _Retrieved] = LRUCache(_NAMES_KEPT)
 
     def analyse(

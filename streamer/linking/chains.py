@@ -5,7 +5,7 @@ A chain is the mentions of one document that name the same thing. It is what get
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from streamer.detection.spans import MentionSpan
 from streamer.linking.evidence import Evidence, Exemplars
@@ -13,7 +13,7 @@ from streamer.linking.profiles import Background
 from streamer.vectors import Floats, Vectors
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Chain:
     """The mentions of one document that name one thing, with what the ranker reads of their surroundings."""
 
@@ -24,7 +24,7 @@ class Chain:
     company: Vectors | None  # the mean of the names around it in the document
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Candidates:
     """Background entities that a chain may name."""
 
@@ -33,14 +33,24 @@ class Candidates:
     features: Floats  # (len(ids), features)
 
 
+class Ranked(NamedTuple):
+    """A chain's background candidates, scored by their names and descriptions alone. Each mapping is by id."""
+
+    priors: Mapping[str, float]  # the best first
+    likely: Mapping[str, bool]  # those worth weighing by their profiles, and whether each bears the chain's name
+    notes: Mapping[str, Sequence[str]]  # this and the next: of those that may end at the top; see `Ranking`
+    signals: Mapping[str, Mapping[str, float]]
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Analysis:
-    """A document's chains, each with its candidates."""
+    """A document's chains, each with its candidates. An encoder may have `ranked` those too."""
 
     doc_id: str
     text: str
     chains: tuple[Chain, ...]
     candidates: tuple[Candidates, ...]
+    ranked: tuple[Ranked, ...] | None = None
 
 
 @dataclass(frozen=True, slots=True, eq=False)

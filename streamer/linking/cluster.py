@@ -2,8 +2,9 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import combinations
 
 import numpy as np
@@ -14,11 +15,11 @@ from streamer.linking.chains import CandidateBatch, Chain, Decision
 from streamer.linking.evidence import Evidence, Key
 from streamer.linking.features.ranking import longer_names
 from streamer.linking.features.weighing import Contest, Option
-from streamer.linking.identity import NEAR, NEIGHBOURS, are_relatives, keys_of, same_probabilities
+from streamer.linking.identity import NEIGHBOURS, are_relatives, is_worth_comparing, same_probabilities
 from streamer.linking.linker import LinkerContext
 from streamer.linking.paper.clusterers import CLUSTERERS
 from streamer.linking.profiles import Background, Frequencies, Profile, overlap
-from streamer.linking.weigh import is_worth_weighing, weigh
+from streamer.linking.weigh import LEAST_PRIOR, weigh
 from streamer.vectors import cosines
 
 Pair = tuple[int, int]  # places in a list of chains, the earlier first
@@ -50,28 +51,28 @@ def group_chains(chains: Sequence[Chain], context: LinkerContext, background: Ba
 
 
 def _weigh_pairs(chains: Sequence[Evidence], background: Background, context: LinkerContext) -> dict[Pair, float]:
-    profiles = [Profile.of([chain]) for chain in chains]
-    pairs = sorted({*likely_pairs(chains), *_antecedents(chains, profiles, background.frequencies)})
+    profile = cache(lambda place: Profile.of([chains[place]]))
+    pairs = sorted({*likely_pairs(chains), *_antecedents(chains, profile, background.frequencies)})
     priors = same_probabilities([(chains[a], chains[b]) for a, b in pairs], context).tolist()
-    options: list[list[Option]] = [[] for _ in chains]
+    options: defaultdict[int, list[Option]] = defaultdict(list)
     for (earlier, later), prior in zip(pairs, priors, strict=True):
-        option = Option(str(earlier), profiles[earlier], prior, chains[earlier].key.name == chains[later].key.name)
-        options[later] += [option] * is_worth_weighing(option)
-    contests = [
-        Contest(profile, own, background.namesakes.get(chain.key.name, 0), unsettled=True)
-        for chain, profile, own in zip(chains, profiles, options, strict=True)
-    ]
-    weighed = enumerate(weigh(contests, background.frequencies, context))
+        if (same := chains[earlier].key.name == chains[later].key.name) or prior >= LEAST_PRIOR:
+            options[later].append(Option(str(earlier), profile(earlier), prior, same))
+    contests = {
+        later: Contest(profile(later), own, background.namesakes.get(chains[later].key.name, 0), unsettled=True)
+        for later, own in sorted(options.items())
+    }
+    weighed = zip(contests, weigh(list(contests.values()), background.frequencies, context), strict=True)
     return {(int(found.option.id), later): found.probability for later, own in weighed for found in own}
 
 
-def _antecedents(chains: Sequence[Evidence], profiles: Sequence[Profile], frequencies: Frequencies) -> list[Pair]:
+def _antecedents(chains: Sequence[Evidence], profile: Callable[[int], Profile], frequencies: Frequencies) -> list[Pair]:
     """Pair each chain with the earlier ones of its name that share most clues with it."""
     seen: defaultdict[Key, list[int]] = defaultdict(list)
     pairs = []
     for later, chain in enumerate(chains):
         earlier = seen[chain.key][-_LOOKED_BACK:]
-        scored = ((overlap(profiles[later], profiles[index], frequencies), index) for index in earlier)
+        scored = ((overlap(profile(later), profile(index), frequencies), index) for index in earlier)
         pairs += [(index, later) for _, index in heapq.nlargest(_ANTECEDENTS, scored)]
         seen[chain.key].append(later)
     return pairs
@@ -131,13 +132,15 @@ def likely_pairs(chains: Sequence[Evidence]) -> list[tuple[int, int]]:
     distinct = np.array(list(firsts.values()))
     keyed: defaultdict[str, list[int]] = defaultdict(list)
     for index in distinct.tolist():
-        for key in keys_of(chains[index]):
+        for key in chains[index].lookups:
             keyed[key].append(index)
     vectors = np.stack([chain.vector for chain in chains])
     pairs: set[tuple[int, int]] = set()
-    for index, rows in enumerate(DenseIndex.exact(vectors[distinct]).search(vectors, NEIGHBOURS)):
-        near = distinct[rows][cosines(vectors[distinct[rows]], vectors[index]) > NEAR].tolist()
-        alike = [other for key in keys_of(chains[index]) for other in keyed[key][:NEIGHBOURS]]
+    nearest = DenseIndex.exact(vectors[distinct]).search(vectors, NEIGHBOURS)
+    for index, rows in enumerate(nearest):
+        scored = zip(distinct[rows].tolist(), cosines(vectors[distinct[rows]], vectors[index]).tolist(), strict=True)
+        near = [other for other, cosine in scored if is_worth_comparing(chains[index], chains[other].key[:1], cosine)]
+        alike = [other for key in chains[index].lookups for other in keyed[key][:NEIGHBOURS]]
         pairs.update((index, other) for other in (*near, *alike, firsts[chains[index].key]))
     for own in documents.values():
         for index, longer in zip(own, longer_names([chains[index] for index in own]), strict=True):

@@ -1,10 +1,11 @@
 """What one chain says about its entity. The NEW-KB and the profiles are made of this."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from streamer.text.clues import Clues
 from streamer.text.names import name_of
+from streamer.text.parts import loose_keys
 from streamer.vectors import Vectors
 
 _NO_CLUES = Clues()
@@ -17,7 +18,7 @@ class Key(NamedTuple):
     synonym: str = ""
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)  # with slots it would take the writer far longer to unpickle
 class Evidence:
     """A chain's name, vectors and clues."""
 
@@ -30,12 +31,16 @@ class Evidence:
     clues: Clues = _NO_CLUES
     definition: Vectors | None = None  # of what the text says it is, as in 'Mercury, a bakery'
     place: int = 0  # where its first mention starts
+    is_proper: bool = field(init=False)  # written as a proper name
+    key: Key = field(init=False)  # chains with one key are the same evidence; a stated synonym makes another
+    lookups: tuple[str, ...] = field(init=False)  # its name's key first; chains that share one are always compared
 
-    @property
-    def key(self) -> Key:
-        """Chains with one key are the same evidence. One that states a synonym is evidence of its own."""
+    def __post_init__(self) -> None:
         name, short = name_of(self.name), name_of(self.short)
-        return Key(name.key, "" if short.is_acronym or len(short.key) < 5 else short.key)
+        keys = name.key, short.key, name.initials if len(name.words) > 2 else "", *loose_keys(self.name)
+        object.__setattr__(self, "is_proper", name.is_capitalised)
+        object.__setattr__(self, "key", Key(name.key, "" if len(short.key) < 5 or short.is_acronym else short.key))
+        object.__setattr__(self, "lookups", tuple(dict.fromkeys(filter(None, keys))))
 
 
 Exemplars = tuple[Evidence, ...]  # a chain for each of a new entity's commonest names, the commonest first

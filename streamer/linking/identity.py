@@ -1,20 +1,32 @@
 """Scores whether the names of chains that are outside the KB can stand for one entity."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
+from rapidfuzz import fuzz
 
 from streamer.linking.evidence import Evidence, Exemplars
 from streamer.linking.features.agreement import AGREEMENT, agreement
 from streamer.linking.features.identity import IDENTITY, identity_features
 from streamer.linking.linker import Doubles, LinkerContext
 from streamer.text.names import name_of
-from streamer.text.parts import loose_keys
 from streamer.vectors import cosines
 
 NEAR = 0.45  # names with a lower cosine are compared only if they share a key
+_NEAR_NAME, _NEAR_NOUN = 0.75, 0.6  # and with a lower one than these, only if they are spelt alike
+_SPELT_ALIKE = 80  # percent of the shorter name
 NEIGHBOURS = 8
 _RELATIVES = [AGREEMENT.names.index(name) for name in ("given_names_differ", "genders_differ", "generations_differ")]
+
+
+def is_worth_comparing(chain: Evidence, keys: Iterable[str], cosine: float) -> bool:
+    """Tell whether a chain may name the same as a neighbour whose names have these keys, and this nearest cosine.
+
+    Most neighbours of a proper name merely have its shape, as two firms in one trade do.
+    """
+    if cosine >= (_NEAR_NAME if chain.is_proper else _NEAR_NOUN):
+        return True
+    return cosine > NEAR and any(fuzz.partial_ratio(chain.key.name, key, score_cutoff=_SPELT_ALIKE) for key in keys)
 
 
 def same_probabilities(pairs: Sequence[tuple[Evidence, Evidence]], context: LinkerContext) -> Doubles:
@@ -31,6 +43,9 @@ def affinities(pairs: Sequence[tuple[Exemplars, Exemplars]], context: LinkerCont
     compared = []
     for one, other in pairs:
         crossed = [(a, b) for a in one for b in other]
+        if len(crossed) == 1:
+            compared.append(crossed)
+            continue
         sharing = [(a, b) for a, b in crossed if _share_a_name(a, b)]
         in_full = [(a, b) for a, b in sharing if len(name_of(a.name).words) > 1]
         compared.append(in_full or [(a, b) for a, b in crossed if are_relatives(a, b)] or sharing or crossed)
@@ -40,24 +55,20 @@ def affinities(pairs: Sequence[tuple[Exemplars, Exemplars]], context: LinkerCont
 
 def are_relatives(one: Evidence, other: Evidence) -> bool:
     """Tell whether two chains have the names of different people of one family."""
-    row = agreement(one.name, other.name)
-    return bool(row[_RELATIVES].any()) and not set(name_of(one.name).words).isdisjoint(name_of(other.name).words)
+    if set(name_of(one.name).words).isdisjoint(name_of(other.name).words):
+        return False
+    return bool(agreement(one.name, other.name)[_RELATIVES].any())
 
 
 def has_name(exemplars: Exemplars, chain: Evidence) -> bool:
-    return any(name_of(exemplar.name).key == name_of(chain.name).key for exemplar in exemplars)
+    return any(exemplar.key.name == chain.key.name for exemplar in exemplars)
 
 
 def closest(exemplars: Exemplars, chain: Evidence) -> Evidence:
     """Return the exemplar whose name is nearest to the chain's."""
+    if len(exemplars) == 1:
+        return exemplars[0]
     return exemplars[int(cosines(np.stack([exemplar.vector for exemplar in exemplars]), chain.vector).argmax())]
-
-
-def keys_of(chain: Evidence) -> list[str]:
-    """List the keys under which a chain is found. Chains that share one are always compared."""
-    name = name_of(chain.name)
-    initials = name.initials if len(name.words) > 2 else ""
-    return list(dict.fromkeys(filter(None, (name.key, name_of(chain.short).key, initials, *loose_keys(chain.name)))))
 
 
 def _share_a_name(one: Evidence, other: Evidence) -> bool:

@@ -3,7 +3,7 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -14,10 +14,21 @@ from streamer.linking.chains import Analysis, Candidates, Chain
 from streamer.linking.evidence import Evidence
 from streamer.linking.features.learnt import LearntNames, Spelling
 from streamer.linking.features.matching import DocumentMatcher, match_names
+from streamer.records import Entity
 from streamer.settings import Settings
 from streamer.text.names import name_of
 from streamer.text.parts import variants
 from streamer.vectors import Vectors
+
+
+@dataclass(frozen=True, eq=False)
+class OverlayContents:
+    """An overlay as a workspace stores it, and as it is sent to the encoders. Equal ones have the same `digest`."""
+
+    added: Sequence[tuple[Entity, bytes]] = ()  # with their stored vectors
+    retired: Mapping[str, str | None] = field(default_factory=dict)
+    spellings: Sequence[Spelling] = ()
+    digest: str = ""
 
 
 class Overlay:
@@ -30,7 +41,9 @@ class Overlay:
         added: Iterable[Entry] = (),
         retired: Mapping[str, str | None] | None = None,
         spellings: Iterable[Spelling] = (),
+        digest: str | None = None,
     ) -> None:
+        self.digest = digest
         self.snapshot = snapshot
         self.settings = settings
         self.added = {entry.entity.id: entry for entry in added}
@@ -45,6 +58,14 @@ class Overlay:
         )
         self._added_index = LiveIndex(snapshot.dimension)
         self._added_index.put({entity_id: self._searched(entry) for entity_id, entry in self.added.items()})
+
+    @classmethod
+    def of(cls, snapshot: Snapshot, settings: Settings, contents: OverlayContents) -> "Overlay":
+        added = []
+        for entity, blob in contents.added:
+            vectors = np.frombuffer(blob, np.int8).reshape(-1, snapshot.dimension)
+            added.append(Entry(entity, vectors[1:], vectors[0]))
+        return cls(snapshot, settings, added, contents.retired, contents.spellings, contents.digest)
 
     def _searched(self, entry: Entry) -> Vectors:
         if self.settings.retrieval != "dense":
@@ -81,18 +102,15 @@ class Overlay:
         if not chains:
             return []
         near = self._added_index.search(np.stack([chain.vector for chain in chains]), self.settings.candidates)
-        named = [
-            [
-                entity_id
-                for text in (c.name, c.short, *variants(c.name))
-                for entity_id in self._named.get(name_of(text).key, ())
-            ]
-            for c in chains
-        ]
+        named = [self._called(chain) if self._named else () for chain in chains]
         return [
             list(dict.fromkeys(itertools.chain(*found)))
             for found in zip(named, near, self._learnt.search(chains), strict=True)
         ]
+
+    def _called(self, chain: Evidence) -> list[str]:
+        texts = chain.name, chain.short, *variants(chain.name)
+        return [entity_id for text in texts for entity_id in self._named.get(name_of(text).key, ())]
 
     def _extend(
         self, chain: Chain, found: Candidates, offered: Collection[str], matcher: DocumentMatcher

@@ -3,8 +3,8 @@
 import itertools
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence, Set
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import fmean
 from typing import NamedTuple
@@ -21,6 +21,7 @@ from streamer.vectors import Vectors, quantise
 
 _UNSEEN = 20  # chains that are assumed besides those counted, so that no word of a short stream looks common
 _NOBODY: Counter[str] = Counter()
+_NOTHING = frozenset[str]()
 
 
 class Sizes(NamedTuple):
@@ -63,9 +64,9 @@ class Profile:
         if entry:
             clues.insert(0, described_clues(name, entry.entity.description, entry.entity.extra))
             description = entry.vector if entry.entity.description else description
-        words = frozenset(word for own in clues for word in own.words)
-        names = frozenset(other for own in clues for other in own.names)
-        label = frozenset(word for own in clues for word in own.label)
+        words = _NOTHING.union(*[own.words for own in clues])
+        names = _NOTHING.union(*[own.names for own in clues])
+        label = _NOTHING.union(*[own.label for own in clues])
         usual = _recurring(clues) | (terms_of(clues[0]) if entry else set())
         genders = {own.gender for own in clues} - {""} or {parts_of(name).gender}
         return cls(
@@ -87,12 +88,6 @@ class Profile:
             description,
         )
 
-    def within(self, terms: Set[str]) -> "Profile":
-        """Leave out the clues that are not among `terms`. Compared with a profile made of those, it scores the same."""
-        return replace(
-            self, words=self.words & terms, names=self.names & terms, label=self.label & terms, usual=self.usual & terms
-        )
-
 
 @dataclass(frozen=True)
 class Frequencies:
@@ -104,7 +99,7 @@ class Frequencies:
 
     def including(self, chains: Sequence[Evidence]) -> "Frequencies":
         """Count these chains too, and keep only what concerns them."""
-        counts = Counter(term for chain in chains for term in terms_of(chain.clues))
+        counts = Counter(itertools.chain.from_iterable(terms_of(chain.clues) for chain in chains))
         companies = {key: Counter(self.companies.get(key)) for key in {chain.key.name for chain in chains}}
         for chain in chains:
             companies[chain.key.name].update(company_of(chain.name, chain.clues))
@@ -142,7 +137,7 @@ class Frequencies:
 class Background:
     """What the NEW-KB tells a batch of the stream so far. `namesakes` counts the entities that bear each key."""
 
-    profiles: Mapping[str, Profile] = field(default_factory=dict)
+    profile: Callable[[str], Profile] = dict[str, Profile]().__getitem__  # by id, in either KB; read on demand
     frequencies: Frequencies = field(default_factory=Frequencies)
     namesakes: Mapping[str, int] = field(default_factory=dict)
 

@@ -15,6 +15,7 @@ from streamer.text.names import words_of
 from streamer.vectors import Floats
 
 _WORD = re.compile(r"[^\W_]+")
+EXPLAINED = 2  # the best candidates of each KB that get notes
 _QUOTED = 3  # shared names or words
 _TELLING = 0.3  # the least weight of one that is quoted
 _RELATED, _UNRELATED = 0.4, 0.15  # cosines

@@ -2,15 +2,16 @@
 
 import heapq
 from collections.abc import Container, Sequence
-from dataclasses import replace
+from functools import cache
 
 from streamer.linking.chains import Analysis, CandidateBatch
-from streamer.linking.features.ranking import bears_name, shortlist
+from streamer.linking.features.ranking import bears_name
 from streamer.linking.identity import NEIGHBOURS
 from streamer.linking.overlay import Overlay
 from streamer.linking.profiles import Background, Frequencies, Profile, overlap
 from streamer.newkb.index import NewKbIndex
 from streamer.newkb.profiles import Profiles
+from streamer.records import is_new
 
 
 class Namesakes:
@@ -45,28 +46,36 @@ class Namesakes:
 def find_candidates(
     analyses: Sequence[Analysis], overlay: Overlay, index: NewKbIndex, profiles: Profiles
 ) -> CandidateBatch:
-    """Add the overlay's candidates and the NEW-KB's own to those from the snapshot."""
-    analyses = overlay.extend(analyses)
+    """Add the overlay's candidates and the NEW-KB's own to those from the snapshot.
+
+    Profiles are read when they are asked for, so decide the batch before the database changes.
+    """
+    extended = iter(overlay.extend([analysis for analysis in analyses if analysis.ranked is None]))
+    analyses = [next(extended) if analysis.ranked is None else analysis for analysis in analyses]
     chains = [chain.evidence for analysis in analyses for chain in analysis.chains]
-    lists = [candidates for analysis in analyses for candidates in analysis.candidates]
     doc_ids = {analysis.doc_id for analysis in analyses}
     frequencies = profiles.frequencies().including(chains)
     namesakes = Namesakes(index, profiles, frequencies, doc_ids)
     neighbours = index.neighbours(chains)
     if overlay.settings.retrieval != "dense":
         for chain, near in zip(chains, neighbours, strict=True):
-            if index.called(chain.key.name):
+            if index.count_called(chain.key.name) > NEIGHBOURS:
                 near[:] = dict.fromkeys([*namesakes.likely(Profile.of([chain]), chain.key.name), *near])
-    new = {entity_id: namesakes.profile(entity_id) for near in neighbours for entity_id in near}
-    batch = CandidateBatch(analyses, neighbours, {entity_id: index.exemplars(entity_id) for entity_id in new})
-    if overlay.settings.decision == "logistic":
-        return replace(batch, background=Background(frequencies=frequencies))
-    likely = {own.ids[place] for own in lists for place in shortlist(own.features)}
-    in_kb = {entity_id: profiles.of(entity_id, overlay.find(entity_id), doc_ids) for entity_id in sorted(likely)}
-    bearers = {
-        chain.key.name: index.count_called(chain.key.name) + int(bears_name(own.features).sum())
-        for chain, own in zip(chains, lists, strict=True)
-    }
-    terms = frozenset(frequencies.counts)
-    found = {entity_id: profile.within(terms) for entity_id, profile in (in_kb | new).items()}
-    return replace(batch, background=Background(found, frequencies, bearers))
+
+    @cache
+    def profile(entity_id: str) -> Profile:
+        if is_new(entity_id):
+            return namesakes.profile(entity_id)
+        return profiles.of(entity_id, overlay.find(entity_id), doc_ids)
+
+    in_kb = (count for analysis in analyses for count in _bearers(analysis))
+    bearers = {chain.key.name: index.count_called(chain.key.name) + next(in_kb) for chain in chains}
+    exemplars = {entity_id: index.exemplars(entity_id) for near in neighbours for entity_id in near}
+    return CandidateBatch(analyses, neighbours, exemplars, Background(profile, frequencies, bearers))
+
+
+def _bearers(analysis: Analysis) -> list[int]:
+    """Count, for each chain, the background entities that bear its very name."""
+    if analysis.ranked is None:
+        return [int(bears_name(own.features).sum()) for own in analysis.candidates]
+    return [sum(own.likely.values()) for own in analysis.ranked]

@@ -86,11 +86,12 @@ class Contests:
 
     def of_parts(self, entity_id: str) -> list[tuple[list[int], float]]:
         """Return some parts of a person who has namesakes, each with the probability that it belongs."""
+        if not is_person(self._db, entity_id):
+            return []
         history, entry = self._profiles.history(entity_id), None if is_new(entity_id) else self._overlay.find(entity_id)
         if len(history) < 2 or not (entry or is_new(entity_id)):
             return []
-        key = self._profiles.evidence(history[0]).key.name
-        if self._index.count_called(key) + bool(entry) < 2 or not is_person(self._db, entity_id):
+        if self._index.count_called(self._profiles.evidence(history[0]).key.name) + bool(entry) < 2:
             return []
         documents = self._db.value("SELECT documents FROM entities WHERE id = ?", entity_id)
         parts = sorted(self._parts(history), key=len, reverse=True)[0 if entry else 1 :]

@@ -1,6 +1,7 @@
 """The NEW-KB over one database: it finds candidates, stores decided batches, and repairs its entities."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 from streamer.batches import Batch, BatchReport
@@ -8,6 +9,7 @@ from streamer.linking.chains import Analysis, CandidateBatch, Chain, Decision
 from streamer.linking.linker import LinkerContext
 from streamer.linking.overlay import Overlay
 from streamer.newkb.candidates import find_candidates
+from streamer.newkb.chains import StoredChains
 from streamer.newkb.contests import Contests
 from streamer.newkb.index import NewKbIndex
 from streamer.newkb.overrides import CorrectionOverrides
@@ -37,8 +39,9 @@ class NewKb:
         self.overlay = overlay
         self.linker_context = linker_context
         self.ledger = ledger or Ledger(database)
-        self.profiles = Profiles(database)
-        self.index = NewKbIndex(database, linker_context.settings, overlay.snapshot.dimension)
+        self.chains = StoredChains(database)
+        self.profiles = Profiles(database, self.chains)
+        self.index = NewKbIndex(database, self.chains, linker_context.settings, overlay.snapshot.dimension)
 
     def find_candidates(self, analyses: Sequence[Analysis]) -> CandidateBatch:
         """Add the overlay's candidates and the NEW-KB's own to those from the snapshot."""
@@ -60,10 +63,26 @@ class NewKb:
         add_batch(self.db)
         chains = [chain for analysis in analyses for chain in analysis.chains]
         decisions = self.apply_overrides(chains, decisions)
-        report = BatchWriter(self.db, self.ledger, self.overlay, batch, tagger).store(documents, analyses, decisions)
+        writer = BatchWriter(self.db, self.ledger, self.overlay, batch, tagger)
+        report = writer.store(documents, analyses, decisions)
+        for number, evidence in writer.chains.items():
+            self.chains.keep(number, evidence)
+        self._index_lone(writer.lone)
         report.repairs = self.update()
         save_report(self.db, report)
         return report
+
+    def _index_lone(self, lone: Mapping[str, int]) -> None:
+        """Index the entities that a batch has made of one chain, and spare them a repair unless they have namesakes.
+
+        Their chains have just been weighed against all that repair would weigh them against.
+        """
+        if self.linker_context.settings.confirm_after > 1:
+            keys = Counter(self.chains[chain].key.name for chain in lone.values())
+            unique = {key for key, count in keys.items() if count == 1 and not self.index.count_called(key)}
+            spared = {entity_id: (chain,) for entity_id, chain in lone.items() if self.chains[chain].key.name in unique}
+            self.index.put(spared)
+            self.ledger.touched.difference_update(spared)
 
     def update(self) -> int:
         """Bring the entities that the ledger touched up to date, and repair around them. Returns how many repairs."""

@@ -1,9 +1,7 @@
 """The searchable form of the NEW-KB. It is a function of the database, and is rebuilt from it at every start."""
 
 import heapq
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
-from functools import lru_cache, partial
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,18 +9,17 @@ import numpy as np
 from streamer.kb.lists import learn_centroids
 from streamer.kb.live import LiveIndex
 from streamer.linking.evidence import Evidence, Exemplars
-from streamer.linking.identity import NEAR, NEIGHBOURS, keys_of
+from streamer.linking.identity import NEAR, NEIGHBOURS, is_worth_comparing
 from streamer.linking.paper.clusterers import medoid
-from streamer.newkb.profiles import read_evidence
+from streamer.newkb.chains import StoredChains
 from streamer.settings import Settings
 from streamer.store.database import Database
 from streamer.store.entities import replace_centroids
-from streamer.text.clues import Clues
 
 MOST_SPELLINGS = 12
-EXACT_UP_TO = 60_000  # vectors
+EXACT_UP_TO = 8_000  # vectors
 _REGROUP_AT = 3  # times the vectors that the centroids were learnt for
-_ENTITIES_KEPT = 10_000
+_READ_TOGETHER = 1_000  # entities, at the start
 _MOST_NAMESAKES = 200  # of one key, that a chain is compared with
 # The earliest chain of each of the entity's commonest names.
 _BY_SPELLING = """
@@ -36,13 +33,14 @@ WHERE entity = ?1 AND batch = (SELECT min(batch) FROM mentions WHERE entity = ?1
 
 
 class _Indexed(NamedTuple):
-    """What the index keeps of an entity: its exemplars' chains, and the keys that find it."""
+    """What the index keeps of an entity: its exemplars' chains, the keys of their names, and all keys that find it."""
 
     chains: tuple[int, ...]
+    names: tuple[str, ...]
     keys: tuple[str, ...]
 
 
-_NOTHING = _Indexed((), ())
+_NOTHING = _Indexed((), (), ())
 
 
 def commonest_chains(database: Database, entity_id: str, count: int) -> list[int]:
@@ -53,17 +51,17 @@ def commonest_chains(database: Database, entity_id: str, count: int) -> list[int
 class NewKbIndex:
     """Finds new entities by key and by vector. It holds ids, keys and int8 vectors, and reads the rest on demand."""
 
-    def __init__(self, database: Database, settings: Settings, dimension: int) -> None:
+    def __init__(self, database: Database, chains: StoredChains, settings: Settings, dimension: int) -> None:
+        self._chains = chains
         self._db = database
         self._settings = settings
         self._dimension = dimension
         self._vectors = LiveIndex(dimension)
         self._keyed: dict[str, tuple[str, ...]] = {}
         self._indexed: dict[str, _Indexed] = {}
-        self._exemplars = lru_cache(_ENTITIES_KEPT)(partial(_read_exemplars, database))  # a chain never changes
         self._grouping: int | None = None
         cursor = database.execute("SELECT id FROM entities WHERE source = 'new' AND mentions")
-        while rows := cursor.fetchmany(_ENTITIES_KEPT):
+        while rows := cursor.fetchmany(_READ_TOGETHER):
             self.refresh(row[0] for row in rows)
 
     def __contains__(self, entity_id: str) -> bool:
@@ -74,18 +72,20 @@ class NewKbIndex:
 
     def refresh(self, entity_ids: Iterable[str]) -> list[str]:
         """Read these new entities again. Returns those that are alive and whose exemplars have changed."""
+        return self.put({entity_id: tuple(self._choose(entity_id)) for entity_id in entity_ids})
+
+    def put(self, chosen: Mapping[str, tuple[int, ...]]) -> list[str]:
+        """Give new entities these chains as their exemplars. Returns what `refresh` does."""
         changed = {}
-        for entity_id in entity_ids:
-            chains, before = tuple(self._choose(entity_id)), self._indexed.get(entity_id, _NOTHING)
+        for entity_id, chains in chosen.items():
+            before = self._indexed.get(entity_id, _NOTHING)
             if set(chains) == set(before.chains):
                 if chains != before.chains:
                     self._indexed[entity_id] = before._replace(chains=chains)
                 continue
-            changed[entity_id] = self._exemplars(chains)
-            self._remember(
-                entity_id,
-                _Indexed(chains, tuple({key for exemplar in changed[entity_id] for key in keys_of(exemplar)})),
-            )
+            exemplars = changed[entity_id] = self._exemplars(chains)
+            keys = {key for exemplar in exemplars for key in exemplar.lookups}
+            self._remember(entity_id, _Indexed(chains, tuple(own.key.name for own in exemplars), tuple(keys)))
         self._follow_centroids()
         self._vectors.put(
             {entity_id: [exemplar.vector for exemplar in exemplars] for entity_id, exemplars in changed.items()}
@@ -111,12 +111,13 @@ class NewKbIndex:
             return [list(near) for near in self._vectors.search(vectors, self._settings.candidates)]
         found = []
         for chain, near in zip(chains, self._vectors.search(vectors, NEIGHBOURS, NEAR), strict=True):
-            own, *others = keys_of(chain) or [""]
+            alike = [other for other in near if is_worth_comparing(chain, self._indexed[other].names, near[other])]
+            own, *others = chain.lookups or [""]
             keyed = [named for key in others for named in heapq.nsmallest(NEIGHBOURS, self._keyed.get(key, ()))]
             bearers = self._keyed.get(own, ())
             # Among many namesakes, `Namesakes` chooses by their profiles.
             crowd = frozenset(bearers if len(bearers) > NEIGHBOURS else ())
-            found.append([other for other in dict.fromkeys([*sorted(bearers), *keyed, *near]) if other not in crowd])
+            found.append([other for other in dict.fromkeys([*sorted(bearers), *keyed, *alike]) if other not in crowd])
         return found
 
     def called(self, key: str) -> list[str]:
@@ -127,6 +128,9 @@ class NewKbIndex:
 
     def count_called(self, key: str) -> int:
         return len(self._keyed.get(key, ()))
+
+    def _exemplars(self, chains: Iterable[int]) -> Exemplars:
+        return tuple([self._chains[chain] for chain in chains])
 
     def _choose(self, entity_id: str) -> list[int]:
         how = self._settings.representation
@@ -151,8 +155,3 @@ class NewKbIndex:
             stored = np.frombuffer(self._db.value("SELECT centroids FROM centroids"), np.int8)
             self._vectors.regroup(stored.reshape(-1, self._dimension))
             self._grouping = grouping
-
-
-def _read_exemplars(database: Database, chains: tuple[int, ...]) -> Exemplars:
-    """Read these chains without their clues, which only profiles need."""
-    return tuple(replace(read_evidence(database, chain), clues=Clues()) for chain in chains)

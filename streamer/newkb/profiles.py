@@ -6,35 +6,21 @@ and a restarted writer sees what the killed one saw.
 
 from collections import Counter
 from collections.abc import Container, Sequence
-from functools import lru_cache, partial
 
-import numpy as np
 from cachetools import LRUCache
 
 from streamer.kb.entry import Entry
-from streamer.linking.evidence import Evidence
 from streamer.linking.profiles import Frequencies, Profile, company_of, terms_of
-from streamer.store.database import AMONG, Database, as_list
-from streamer.text.clues import Clues
-from streamer.text.names import kind_of, name_of
+from streamer.newkb.chains import StoredChains
+from streamer.store.database import Database
+from streamer.text.names import kind_of
 from streamer.text.parts import parts_of
 
 LONG_HISTORY = 64  # chains in a person's profile
 _SHORT_HISTORY = 8  # in that of anything else, which seldom has many namesakes
 _COUNTED = 2_000  # the latest chains, over which clues are counted
-_CHAINS_KEPT = 5_000
 _PROFILES_KEPT = 1_000
-_EVIDENCE = """SELECT documents.id, name, short, chains.type, vector, context, clues, definition,
-                      (SELECT min(start) FROM mentions WHERE chain = chains.id)
-               FROM chains JOIN documents ON documents.key = document WHERE chains.id = ?"""
 _HISTORY = "SELECT DISTINCT chain FROM mentions WHERE entity = ? ORDER BY document DESC, chain LIMIT ?"
-
-
-def read_evidence(database: Database, chain: int) -> Evidence:
-    doc_id, name, short, kind, vector, context, clues, definition, place = database.rows(_EVIDENCE, chain)[0]
-    defined = np.frombuffer(definition, np.int8) if definition else None
-    vectors = np.frombuffer(vector, np.int8), np.frombuffer(context, np.int8)
-    return Evidence(doc_id, name, short, kind, *vectors, Clues.from_json(clues), defined, place or 0)
 
 
 def is_person(database: Database, entity_id: str) -> bool:
@@ -46,9 +32,9 @@ def is_person(database: Database, entity_id: str) -> bool:
 class Profiles:
     """The profiles of the entities of both KBs, behind caches of a fixed size."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, chains: StoredChains) -> None:
         self._db = database
-        self.evidence = lru_cache(_CHAINS_KEPT)(partial(read_evidence, database))  # a chain never changes
+        self.evidence = chains.__getitem__
         self._profiles: LRUCache[str, tuple[object, Profile]] = LRUCache(_PROFILES_KEPT)
         self._counted: dict[int, tuple[str, Sequence[str], Sequence[str]]] = {}  # each chain's key, terms and company
         self._companies: dict[str, Counter[str]] = {}
@@ -86,10 +72,10 @@ class Profiles:
             _discount(self._companies[key], company)
             if not self._companies[key]:
                 del self._companies[key]
-        query = f"SELECT id, name, clues FROM chains WHERE id {AMONG}"
-        for chain, name, stored in self._db.rows(query, as_list(latest - self._counted.keys())):
-            clues = Clues.from_json(stored)
-            key, terms, company = self._counted[chain] = name_of(name).key, (*terms_of(clues),), company_of(name, clues)
+        for chain in latest - self._counted.keys():
+            own = self.evidence(chain)
+            key, terms, company = own.key.name, (*terms_of(own.clues),), company_of(own.name, own.clues)
+            self._counted[chain] = key, terms, company
             self._counts.update(terms)
             self._companies.setdefault(key, Counter()).update(company)
         return Frequencies(self._counts, self._companies, len(latest))

@@ -67,7 +67,7 @@ class SingleLinker:
         stored.add_terms(self._db, search_terms(evidence.key.name, text, evidence.name))
         return stored.MentionRow(
             document=document,
-            chain=stored.add_chain(self._db, chain_row(document, evidence), why),
+            chain=stored.add_chains(self._db, [(chain_row(document, evidence), why)]),
             start=span.start,
             end=span.end,
             text=text,

@@ -1,12 +1,12 @@
 """Writes decided documents into the database, in place of their earlier versions."""
 
 import json
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 
 from streamer.batches import Batch, BatchReport
 from streamer.detection.spans import BOTH, KB, TAGGER, MentionSpan
-from streamer.linking.chains import Analysis, Chain, Decision
+from streamer.linking.chains import Analysis, Decision
 from streamer.linking.evidence import Evidence
 from streamer.linking.overlay import Overlay
 from streamer.newkb.pins import CarriedMarks, carry_pins
@@ -60,13 +60,17 @@ class Targets:
         self.enrol(decision)
         return decision.entity_id
 
-    def enrol(self, decision: Decision) -> None:
-        """Give the background entity that a decision names its row."""
-        entity_id = decision.entity_id
-        if decision.outcome == "kb" and entity_id and entity_id not in self._enrolled:
-            self._enrolled.add(entity_id)
-            if entry := self._overlay.find(entity_id):
-                self._ledger.enrol(entry.entity)
+    def enrol(self, *decisions: Decision) -> None:
+        """Give the background entities that these decisions name their rows."""
+        named = (own.entity_id for own in decisions if own.outcome == "kb")
+        if fresh := [own for own in dict.fromkeys(named) if own and own not in self._enrolled]:
+            self._enrolled.update(fresh)
+            self._ledger.enrol(*(entry.entity for entry in map(self._overlay.find, fresh) if entry))
+
+    def issue(self, founders: Mapping[int, Evidence]) -> None:
+        """Issue an id for each of these clusters, with the name and type of the chain that founds it."""
+        ids = self._ledger.issue_many([(evidence.name, evidence.type) for evidence in founders.values()])
+        self.issued.update(zip(founders, ids, strict=True))
 
 
 class BatchWriter:
@@ -78,10 +82,13 @@ class BatchWriter:
         self._targets = Targets(ledger, overlay)
         self._batch = batch
         self._tagger = tagger
-        self._placed: defaultdict[str | None, list[int]] = defaultdict(list)
-        self._spelt: dict[tuple[str, str], str] = {}  # from a key and a text to the name of their chain
         self._number = ledger.batch
         self._report = BatchReport(batch=self._number)
+        self._first_chain = database.next_id("chains")
+        self._chain_rows: list[tuple[stored.ChainRow, stored.Reasons]] = []
+        self._mentions: list[tuple[stored.MentionRow, stored.Pin | None, Decision]] = []  # drafts
+        self.chains: dict[int, Evidence] = {}  # those that it has stored, by their numbers
+        self.lone: dict[str, int] = {}  # the entities that it has made of one chain, with that chain
 
     def store(
         self, documents: Sequence[Document], analyses: Sequence[Analysis], decisions: Sequence[Decision]
@@ -89,20 +96,16 @@ class BatchWriter:
         remaining = iter(decisions)
         for document, analysis in zip(documents, analyses, strict=True):
             self._store_document(document, analysis, remaining)
-        seq = 0
-        for entity_id, mention_ids in (self._placed or {None: []}).items():
-            seq = self._ledger.log("link", LINKER, None, entity_id, mention_ids)
-        stored.stamp_documents(self._db, (document.id for document in documents), seq)
-        stored.add_terms(self._db, self._terms())
-        self._ledger.count(len(documents), self._report.mentions)
-        self._report.documents, self._report.new_entities = len(documents), len(self._targets.issued)
+        stored.add_chains(self._db, self._chain_rows)
+        self._make_entities()
+        stored.stamp_documents(self._db, (document.id for document in documents), self._store_mentions())
+        spelt = {(row.key, row.text): self.chains[row.chain].name for row, _, _ in self._mentions}
+        stored.add_terms(self._db, (term for own, name in spelt.items() for term in search_terms(*own, name)))
+        self._count_decided(len(documents))
         return self._report
 
-    def _terms(self) -> Iterator[tuple[str, str, str]]:
-        for (key, text), name in self._spelt.items():
-            yield from search_terms(key, text, name)
-
     def _store_document(self, document: Document, analysis: Analysis, decisions: Iterator[Decision]) -> None:
+        """Store a document, and draft the rows of its chains and mentions."""
         spans = [span for chain in analysis.chains for span in chain.spans]
         earlier = self._db.value("SELECT key FROM documents WHERE id = ?", document.id)
         marks, pins = CarriedMarks(self._db, earlier, document.text), {}
@@ -117,24 +120,23 @@ class BatchWriter:
         marks.save(key)
         gold = {(mention.start, mention.end): mention.entity_id for mention in document.mentions or ()}
         rows = []
-        for chain in analysis.chains:
-            decision = next(decisions)
-            chain_id = self._store_chain(key, chain, decision)
-            rows += [(span, chain_id, chain.evidence, decision) for span in chain.spans]
-        for span, chain_id, evidence, decision in sorted(rows, key=lambda row: (row[0].start, row[0].end)):
-            pin, name_key, text = pins.get(span), evidence.key, document.text[span.start : span.end]
-            self._spelt[name_key.name, text] = evidence.name
-            entity_id = pin.entity_id if pin else self._targets(decision)
+        for chain, decision in zip(analysis.chains, decisions, strict=False):
+            number = self._first_chain + len(self.chains)
+            self.chains[number] = chain.evidence
+            self._chain_rows.append((chain_row(key, chain.evidence), reasons(decision)))
+            rows += [(span, number, chain.evidence.key, decision) for span in chain.spans]
+        for span, number, name_key, decision in sorted(rows, key=lambda row: (row[0].start, row[0].end)):
+            pin = pins.get(span)
             mention = stored.MentionRow(
                 document=key,
-                chain=chain_id,
+                chain=number,
                 start=span.start,
                 end=span.end,
-                text=text,
+                text=document.text[span.start : span.end],
                 key=name_key.name,
                 synonym=name_key.synonym,
                 type=span.type,
-                entity=entity_id,
+                entity=pin.entity_id if pin else decision.entity_id,
                 confidence=pin.confidence if pin else decision.confidence,
                 gold=gold.get((span.start, span.end)),
                 batch=self._number,
@@ -142,7 +144,39 @@ class BatchWriter:
                 found_by=span.found_by,
                 marked=marks.spans.get(span),
             )
-            self._placed[entity_id].append(stored.add_mention(self._db, mention, pin))
+            self._mentions.append((mention, pin, decision))
+
+    def _make_entities(self) -> None:
+        """Give a row to each entity that a mention goes to by the linker's decision."""
+        free = {row.chain: decision for row, pin, decision in self._mentions if not pin}
+        self._targets.enrol(*free.values())
+        clusters: defaultdict[int, list[int]] = defaultdict(list)
+        for chain, decision in free.items():
+            if decision.cluster is not None:
+                clusters[decision.cluster].append(chain)
+        self._targets.issue({cluster: self.chains[chains[0]] for cluster, chains in clusters.items()})
+        self.lone = {self._targets.issued[cluster]: own[0] for cluster, own in clusters.items() if len(own) == 1}
+
+    def _store_mentions(self) -> int:
+        """Store and log the mentions. Returns the number of the last change."""
+        issued, placed = self._targets.issued, defaultdict[str | None, list[int]](list)
+        mentions = [
+            (row if pin or decision.cluster is None else row._replace(entity=issued[decision.cluster]), pin)
+            for row, pin, decision in self._mentions
+        ]
+        for mention_id, (row, _) in enumerate(mentions, self._db.next_id("mentions")):
+            placed[row.entity].append(mention_id)
+        seqs = self._ledger.log_links(placed or {None: []})
+        stored.add_mentions(self._db, mentions, seqs)
+        return max(seqs.values())
+
+    def _count_decided(self, documents: int) -> None:
+        report, decisions = self._report, [decision for _, _, decision in self._mentions]
+        for outcome, count in Counter(decision.outcome for decision in decisions).items():
+            setattr(report, _COUNTED[outcome], count)
+        report.documents, report.mentions, report.new_entities = documents, len(decisions), len(self._targets.issued)
+        report.confidence = sum(decision.confidence for decision in decisions)
+        self._ledger.count(documents, report.mentions)
 
     def _count_detected(self, document: Document, spans: Sequence[MentionSpan]) -> None:
         report, tagged = self._report, [span for span in spans if span.found_by in (TAGGER, BOTH)]
@@ -151,10 +185,3 @@ class BatchWriter:
         report.tagger_score += sum(span.score for span in tagged)
         report.kb_and_tagger += sum(span.found_by == BOTH for span in tagged)
         report.kb_alone += sum(span.found_by == KB for span in spans)
-
-    def _store_chain(self, document: int, chain: Chain, decision: Decision) -> int:
-        report, count, counter = self._report, len(chain.spans), _COUNTED[decision.outcome]
-        setattr(report, counter, getattr(report, counter) + count)
-        report.mentions += count
-        report.confidence += count * decision.confidence
-        return stored.add_chain(self._db, chain_row(document, chain.evidence), reasons(decision))

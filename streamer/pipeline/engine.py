@@ -9,9 +9,9 @@ from typing import Protocol, TypeVar
 from streamer.batches import BatchReport
 from streamer.files.cache import cache_root
 from streamer.kb.indexing import Embedded
-from streamer.linking.linker import LinkerContext
+from streamer.linking.ranker import Ranker
 from streamer.models.network import Hardware
-from streamer.pipeline.stages import Encoder, cluster_stage, link_stage, nil_stage
+from streamer.pipeline.stages import Encoder
 from streamer.records import Entity
 from streamer.store.folder import Folder
 from streamer.store.versions import Setup
@@ -43,18 +43,10 @@ class Engine(Protocol[Handle]):
 
     def apply_inbox(self) -> Setup: ...
 
-    def encode(self, state: BatchState) -> Handle: ...
-
-    def search(self, state: Handle) -> Handle: ...
-
-    def link(self, state: Handle, context: LinkerContext) -> Handle: ...
-
-    def predict_nil(self, state: Handle, context: LinkerContext) -> Handle: ...
-
-    def cluster(self, state: Handle, context: LinkerContext) -> Handle: ...
+    def encode(self, state: BatchState, ranker: Ranker) -> Handle: ...
 
     def commit(self, state: Handle) -> BatchReport:
-        """Store the batch, and wait until that is done. Raises what any earlier stage raised."""
+        """Decide and store an encoded batch, and wait until that is done. Raises what its encoder raised."""
 
     def recover(self) -> None:
         """After a failure, wait for the calls in flight to end, and replace the actors that died."""
@@ -69,9 +61,6 @@ class LocalEngine:
     """Runs every stage in this process, one after another."""
 
     depth = 1
-    link = staticmethod(link_stage)
-    predict_nil = staticmethod(nil_stage)
-    cluster = staticmethod(cluster_stage)
 
     def __init__(self, folder: Folder) -> None:
         self._folder = folder
@@ -91,11 +80,8 @@ class LocalEngine:
     def apply_inbox(self) -> Setup:
         return self._writer.apply_inbox()
 
-    def search(self, state: BatchState) -> BatchState:
-        return self._writer.search(state)
-
     def commit(self, state: BatchState) -> BatchReport:
-        return self._writer.commit(state)
+        return self._writer.commit(self._writer.decide(state))
 
     def recover(self) -> None:
         """Do nothing: there are no actors to replace, and the writer has already rolled back."""

@@ -16,6 +16,7 @@ from streamer.errors import StaleRevision, StreamerError
 from streamer.files.cache import key_of
 from streamer.pipeline.engine import Engine, Handle
 from streamer.pipeline.idling import Idling
+from streamer.pipeline.rankers import Rankers
 from streamer.pipeline.recovery import TRIES, describe, halves, is_crash, without_culprits
 from streamer.progress import Progress
 from streamer.store import intake
@@ -85,13 +86,10 @@ class BatchLoop(Generic[Handle]):
             setup = self._retried(self._engine.apply_inbox)
 
     def _process(self, state: BatchState, encoded: Handle | None = None) -> BatchReport:
-        engine, context = self._engine, self._context(state.setup)
-        encoded = engine.encode(state) if encoded is None else encoded
-        searched = engine.search(encoded)
-        ranked = engine.link(searched, context)
-        decided = engine.predict_nil(ranked, context)
-        clustered = engine.cluster(decided, context)
-        return engine.commit(clustered)
+        return self._engine.commit(self._encode(state) if encoded is None else encoded)
+
+    def _encode(self, state: BatchState) -> Handle:
+        return self._engine.encode(state, self._rankers.current(state.setup))
 
     def _run_ahead(self, batches: Iterator[Batch | None], setup: Setup) -> bool:
         """Fill the encoders' queue as far as the source allows. False once the source has ended."""
@@ -105,7 +103,7 @@ class BatchLoop(Generic[Handle]):
             self.in_flight += batch.records
             state = self._state(batch, setup)
             try:
-                self._ahead.append((state, self._engine.encode(state)))
+                self._ahead.append((state, self._encode(state)))
             except Exception:  # it comes again at the batch's turn, when those before it are committed
                 self._ahead.append((state, None))
         return True
@@ -185,7 +183,7 @@ class BatchLoop(Generic[Handle]):
     def _locate_models(self) -> None:
         """Find the models and the KB's index, and make again any that is damaged: that may be what crashed."""
         loader = self._loader = self._new_loader()
-        self._context = lru_cache(1)(loader.linker_context)
+        self._rankers = Rankers(self._db)
         self._tagger = lru_cache(1)(loader.tagger_folder)
         self._encoder_keys = lru_cache(1)(self._locate_encoder)
         self._encoder_keys(self._db.meta.encoder_version)

@@ -1,7 +1,6 @@
-"""The stages that need no workspace. Each takes a batch's state and returns it with its own results added."""
+"""The work on a batch that needs no workspace, and so can be done ahead by any number of encoders."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import cache, lru_cache, partial
 from pathlib import Path
 
@@ -14,10 +13,8 @@ from streamer.kb.indexing import Embedded
 from streamer.kb.snapshot import Snapshot
 from streamer.linking.analyser import Analyser
 from streamer.linking.chains import CandidateBatch
-from streamer.linking.cluster import cluster
-from streamer.linking.link import link
-from streamer.linking.linker import LinkerContext
-from streamer.linking.nil import predict_nil
+from streamer.linking.overlay import Overlay
+from streamer.linking.ranker import Ranker, rank_ahead
 from streamer.models.embedder import Embedder
 from streamer.models.network import Hardware, Model
 from streamer.progress import Stopwatch
@@ -27,7 +24,7 @@ from streamer.workspace.batch_state import BatchState, ModelKeys
 
 
 class Encoder:
-    """The first stage: it detects mentions, encodes them and searches the KB snapshot.
+    """The first stage: it detects mentions, encodes them, and finds and ranks their background candidates.
 
     `fetch` returns this node's folder for a key of the cache.
     """
@@ -38,6 +35,7 @@ class Encoder:
         self._embedder = lru_cache(1)(lambda key: Embedder(Model.load(fetch(key), hardware)))
         self._tagger = lru_cache(1)(lambda key: Tagger(Model.load(fetch(key), hardware)))
         self._analyser = lru_cache(1)(self._load_analyser)
+        self._overlay = lru_cache(1)(Overlay.of)
         self._names = lru_cache(1)(lambda key, changes: KbNames.load(fetch(key), changes))
         self._custom = cache(CustomDetector.load)
 
@@ -51,8 +49,8 @@ class Encoder:
         if model_keys.tagger:
             self._tagger(model_keys.tagger)
 
-    def encode(self, state: BatchState) -> BatchState:
-        """Add the chains of the batch's new and changed documents, with their candidates from the snapshot."""
+    def encode(self, state: BatchState, ranker: Ranker) -> BatchState:
+        """Add the chains of the batch's new and changed documents, with their background candidates."""
         timed, settings, model_keys = Stopwatch(), state.setup.settings, state.model_keys
         documents = [document for document in state.batch.latest() if document.id not in state.unchanged]
         if not documents:
@@ -60,10 +58,18 @@ class Encoder:
         if state.batch.detect:
             documents = [document.model_copy(update={"mentions": None}) for document in documents]
         finder = self._finder(state) if any(map(state.batch.is_tagged, documents)) else None
-        analyses = self._analyser(settings, model_keys.encoder, model_keys.snapshot).analyse(documents, finder, timed)
-        runtime = self._embedder(model_keys.encoder).model.runtime
+        analyser = self._analyser(settings, model_keys.encoder, model_keys.snapshot)
+        analyses = analyser.analyse(documents, finder, timed)
+        if settings.decision != "logistic":
+            with timed("search"):
+                overlay = self._overlay(analyser.snapshot, settings, ranker.overlay)
+                analyses = rank_ahead(analyses, overlay, ranker.linker)
         return state.after(
-            timed, candidates=CandidateBatch(analyses, (), {}), runtime=runtime, name_changes=NameChanges()
+            timed,
+            candidates=CandidateBatch(analyses, (), {}),
+            ranked_under=ranker.overlay.digest,
+            runtime=self._embedder(model_keys.encoder).model.runtime,
+            name_changes=NameChanges(),
         )
 
     def _load_analyser(self, settings: Settings, encoder: str, snapshot: str) -> Analyser:
@@ -73,30 +79,3 @@ class Encoder:
         keys = state.model_keys
         tagger, names = partial(self._tagger, keys.tagger), partial(self._names, keys.names, state.name_changes)
         return MentionFinder.load(state.setup.settings, tagger, names, self._custom)
-
-
-def link_stage(state: BatchState, context: LinkerContext) -> BatchState:
-    """Rank each chain's candidates from both KBs."""
-    timed = Stopwatch()
-    with timed("link"):
-        rankings = link(state.candidates, context)
-    # The candidates are most of the state's size, and later stages need only the rankings.
-    analyses = [replace(analysis, candidates=()) for analysis in state.candidates.analyses]
-    background = replace(state.candidates.background, profiles={})
-    return state.after(timed, rankings=rankings, candidates=CandidateBatch(analyses, (), {}, background))
-
-
-def nil_stage(state: BatchState, context: LinkerContext) -> BatchState:
-    """Decide for each chain: a known entity, NIL, or no entity."""
-    timed = Stopwatch()
-    with timed("nil"):
-        decisions = predict_nil(state.candidates, state.rankings, context)
-    return state.after(timed, decisions=decisions, rankings=())
-
-
-def cluster_stage(state: BatchState, context: LinkerContext) -> BatchState:
-    """Group the batch's NIL chains into new entities."""
-    timed = Stopwatch()
-    with timed("cluster"):
-        decisions = cluster(state.candidates, state.decisions, context)
-    return state.after(timed, decisions=decisions)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from operator import itemgetter
 from typing import Self
 
@@ -47,7 +48,8 @@ def tally_batch(database: Database, overlay: Overlay, batch: int) -> Tally:
            UNION ALL SELECT gold, first_entity FROM unmatched_gold WHERE batch = ?1""",
         batch,
     )
-    return Tally.of(scorer.verdict(gold, batch, entity_id) for gold, entity_id in rows)
+    verdict = cache(scorer.verdict)
+    return Tally.of(verdict(gold, batch, entity_id) for gold, entity_id in rows)
 
 
 class StoredLabels:

@@ -3,7 +3,7 @@
 import json
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -16,6 +16,8 @@ from streamer.text.search_words import document_codes, name_endings
 AMONG = "IN (SELECT value FROM json_each(?))"  # tests membership in a parameter that `as_list` made
 DAY = "date(substr(d.time || '-01-01', 1, 10))"  # of the document `d`, as schema.sql counts it
 _BUSY_SECONDS = 60
+_MOST_ROWS = 64  # in one statement; a power of 4
+_STATEMENTS_KEPT = 512
 
 
 def now() -> str:
@@ -28,7 +30,9 @@ def as_list(values: Iterable[object]) -> str:
 
 
 def _open(name: Path | str, *, uri: bool = False) -> sqlite3.Connection:
-    return sqlite3.connect(name, _BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=uri)
+    return sqlite3.connect(
+        name, _BUSY_SECONDS, isolation_level=None, check_same_thread=False, cached_statements=_STATEMENTS_KEPT, uri=uri
+    )
 
 
 def _open_to_read(path: Path) -> sqlite3.Connection:
@@ -109,6 +113,23 @@ class Database:
         """Add a row and return its number."""
         columns, marks = ", ".join(f'"{name}"' for name in values), ", ".join("?" * len(values))
         return self.execute(f"INSERT INTO {table} ({columns}) VALUES ({marks})", [*values.values()]).lastrowid or 0
+
+    def insert_many(
+        self, table: str, columns: Sequence[str], rows: Sequence[Sequence[object]], ending: str = ""
+    ) -> None:
+        """Add rows, many with each statement: SQLite copies every page that a statement changes, to undo it."""
+        names, marks = ", ".join(f'"{name}"' for name in columns), f"({', '.join('?' * len(columns))})"
+        done, size = 0, _MOST_ROWS
+        while done < len(rows):
+            while size > len(rows) - done:
+                size //= 4  # few sizes, so that each statement is compiled once
+            values = [value for row in rows[done : done + size] for value in row]
+            self.execute(f"INSERT INTO {table} ({names}) VALUES {', '.join([marks] * size)} {ending}", values)
+            done += size
+
+    def next_id(self, table: str) -> int:
+        """Return the number that the next row of a table with AUTOINCREMENT gets."""
+        return 1 + int(self.value("SELECT seq FROM sqlite_sequence WHERE name = ?", table) or 0)
 
     def empty_log(self, wait: float) -> bool:
         """Cut the write-ahead log to nothing. Returns False if a reader still needs it after `wait` seconds."""

@@ -1,13 +1,16 @@
 """Writes batches, and the documents, chains and mentions in them. Call these functions inside a transaction."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from streamer.batches import BatchReport
 from streamer.records import Document
 from streamer.store.database import AMONG, Database, as_list, now
 from streamer.store.full_text import index_document
+from streamer.store.tallies import count_mentions
+
+_FREE = None, None, False  # the columns of a mention that has no pin
 
 
 class Reasons(NamedTuple):
@@ -92,15 +95,18 @@ def add_document(database: Database, document: Document, digest: str, batch: int
 
 def stamp_documents(database: Database, doc_ids: Iterable[str], seq: int) -> None:
     """Record the change that stored these documents."""
-    database.executemany("UPDATE documents SET seq = ? WHERE id = ?", [(seq, doc_id) for doc_id in doc_ids])
+    database.execute(f"UPDATE documents SET seq = ? WHERE id {AMONG}", (seq, as_list(doc_ids)))
 
 
 def set_tagger_version(database: Database, document: int, version: int) -> None:
     database.execute("UPDATE documents SET tagger_version = ? WHERE key = ?", (version, document))
 
 
-def add_chain(database: Database, chain: ChainRow, reasons: Reasons) -> int:
-    return database.insert("chains", **chain._asdict(), **reasons._asdict())
+def add_chains(database: Database, chains: Sequence[tuple[ChainRow, Reasons]]) -> int:
+    """Store chains under numbers that follow each other, and return the first."""
+    first, rows = database.next_id("chains"), [(*chain, *reasons) for chain, reasons in chains]
+    database.insert_many("chains", (*ChainRow._fields, *Reasons._fields), rows)
+    return first
 
 
 def replace_reasons(database: Database, chain: int, reasons: Reasons) -> None:
@@ -117,15 +123,25 @@ def set_signal(database: Database, mention_ids: Iterable[int], signal: str, valu
     )
 
 
-def add_mention(database: Database, mention: MentionRow, pin: Pin | None) -> int:
-    """Store a mention, and return its id. With `pin`, it takes the place of the mention that a person decided."""
-    decided: Mapping[str, object] = {}
-    if pin:
-        decided = {"pinned": pin.correction, "overruled": pin.overruled, "vouched": pin.vouched}
-    mention_id = database.insert("mentions", **mention._asdict(), first_entity=mention.entity, **decided)
-    if pin:
-        database.execute("UPDATE mentions_before SET mention = ? WHERE mention = ?", (mention_id, pin.mention_id))
-    return mention_id
+def add_mentions(
+    database: Database, mentions: Sequence[tuple[MentionRow, Pin | None]], seqs: Mapping[str | None, int] | None = None
+) -> int:
+    """Store mentions under ids that follow each other, and return the first.
+
+    One with a pin takes the place of the mention that a person decided. `seqs` has each entity's change that logs them.
+    """
+    first, seqs = database.next_id("mentions"), seqs or {}
+    rows = [
+        (*row, row.entity, seqs.get(row.entity, 0), *((pin.correction, pin.overruled, pin.vouched) if pin else _FREE))
+        for row, pin in mentions
+    ]
+    database.insert_many(
+        "mentions", (*MentionRow._fields, "first_entity", "seq", "pinned", "overruled", "vouched"), rows
+    )
+    heirs = [(mention_id, pin.mention_id) for mention_id, (_, pin) in enumerate(mentions, first) if pin]
+    database.executemany("UPDATE mentions_before SET mention = ? WHERE mention = ?", heirs)
+    count_mentions(database, first)
+    return first
 
 
 def set_first_entity(database: Database, mention_id: int, entity_id: str | None) -> None:

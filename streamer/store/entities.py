@@ -7,8 +7,9 @@ from streamer.text.names import name_of
 def describe_by_chain(database: Database, entity_id: str, chain: int) -> None:
     """Give a new entity the type of this chain, and its name too, unless a person has given a title."""
     database.execute(
-        """UPDATE entities SET (title, type) = (
-               SELECT coalesce(given_title, name), chains.type FROM chains WHERE chains.id = ?) WHERE id = ?""",
+        """UPDATE entities SET title = coalesce(given_title, name), type = chains.type FROM chains
+           WHERE chains.id = ? AND entities.id = ?
+           AND (title, entities.type) IS NOT (coalesce(given_title, name), chains.type)""",
         (chain, entity_id),
     )
 

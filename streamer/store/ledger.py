@@ -2,9 +2,9 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, count
 
 from streamer.records import NEW_PREFIX, Entity
 from streamer.store.database import AMONG, Database, as_list
@@ -13,6 +13,10 @@ from streamer.store.full_text import unindex_document
 LIVE = ("provisional", "confirmed")
 # The wording is that of the partial indexes, which is what lets SQLite use them.
 HISTORY = "kind NOT IN ('link', 'withdraw')"
+_UP_TO_DATE = """ON CONFLICT (id) DO UPDATE SET
+    title = coalesce(given_title, excluded.title), type = excluded.type, status = 'confirmed', merged_into = NULL
+WHERE (title, type, status, merged_into)
+IS NOT (coalesce(given_title, excluded.title), excluded.type, 'confirmed', NULL)"""
 
 
 @dataclass(frozen=True)
@@ -63,21 +67,31 @@ class Ledger:
         self.touched.update(filter(None, (source, target)))
         return seq
 
+    def log_links(self, placed: Mapping[str | None, Sequence[int]]) -> dict[str | None, int]:
+        """Log, by entity, the mentions that a batch is about to store. Returns each entity's change, to stamp them."""
+        batch, seqs = self.batch, dict(zip(placed, count(self._db.next_id("changes"))))
+        rows = [(batch, "link", LINKER.name, target, as_list(ids)) for target, ids in placed.items()]
+        self._db.insert_many("changes", ("batch", "kind", "by", "to", "mention_ids"), rows)
+        self.touched.update(filter(None, placed))
+        return seqs
+
     def issue(self) -> str:
         """Make a new entity under an id that was never used, and return the id."""
-        number = self._db.meta.issued + 1
-        self._db.meta.issued = number
-        self._db.insert("entities", id=f"{NEW_PREFIX}{number}", source="new", status="provisional")
-        return f"{NEW_PREFIX}{number}"
+        return self.issue_many([("", None)])[0]
 
-    def enrol(self, entity: Entity) -> None:
-        """Give a background entity its row, or bring the row up to date. A fresh row counts as the next change's."""
-        self._db.execute(
-            """INSERT INTO entities (id, source, title, type, status, seq) VALUES (?1, 'kb', ?2, ?3, 'confirmed', ?4)
-               ON CONFLICT (id) DO UPDATE SET
-                   title = coalesce(given_title, ?2), type = ?3, status = 'confirmed', merged_into = NULL""",
-            (entity.id, entity.title, entity.type, last_seq(self._db) + 1),
-        )
+    def issue_many(self, described: Sequence[tuple[str, str | None]]) -> list[str]:
+        """Make a new entity for each title and type, and return their ids."""
+        last = self._db.meta.issued
+        self._db.meta.issued = last + len(described)
+        rows = [(f"{NEW_PREFIX}{number}", *own, "new", "provisional") for number, own in enumerate(described, last + 1)]
+        self._db.insert_many("entities", ("id", "title", "type", "source", "status"), rows)
+        return [row[0] for row in rows]
+
+    def enrol(self, *entities: Entity) -> None:
+        """Give background entities their rows, or bring those up to date. A fresh row counts as the next change's."""
+        seq = last_seq(self._db) + 1
+        rows = [(entity.id, entity.title, entity.type, "kb", "confirmed", seq) for entity in entities]
+        self._db.insert_many("entities", ("id", "title", "type", "source", "status", "seq"), rows, _UP_TO_DATE)
 
     def move(
         self,

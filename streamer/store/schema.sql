@@ -131,7 +131,7 @@ CREATE INDEX unmatched_gold_by_document ON unmatched_gold (document);
 CREATE INDEX unmatched_gold_by_batch ON unmatched_gold (batch);
 CREATE INDEX unmatched_gold_by_gold ON unmatched_gold (gold, batch);
 
--- A tally of the mentions, kept by the triggers below.
+-- A tally of the mentions, kept by tallies.py and the triggers below.
 CREATE TABLE spellings (
     entity TEXT NOT NULL,
     key TEXT NOT NULL,
@@ -151,7 +151,7 @@ CREATE TABLE terms (
 ) WITHOUT ROWID;
 CREATE INDEX terms_by_term ON terms (term);
 
--- For the review queue, kept by the triggers below: the mentions with a confidence under 0.99, by entity and name.
+-- For the review queue, kept by tallies.py and the triggers below: the mentions with a confidence under 0.99, by entity and name.
 CREATE TABLE doubts (
     entity TEXT NOT NULL,
     key TEXT NOT NULL,
@@ -162,7 +162,7 @@ CREATE TABLE doubts (
 ) WITHOUT ROWID;
 CREATE INDEX doubts_by_errors ON doubts (errors);
 
--- For timelines and trends, kept by the triggers below: counts by the day of the document, if it has a time.
+-- For timelines and trends, kept by tallies.py and the triggers below: counts by the day of the document, if it has a time.
 -- That is the day on the document's own clock. A year or a month alone counts as its first day.
 CREATE TABLE days (day TEXT PRIMARY KEY, documents INTEGER NOT NULL) WITHOUT ROWID;
 
@@ -388,14 +388,6 @@ CREATE TABLE unfinished (
 -- What came of each inbox command, for whoever is waiting on it.
 CREATE TABLE outcomes (command INTEGER PRIMARY KEY, outcome TEXT NOT NULL);
 
-CREATE TRIGGER mention_added AFTER INSERT ON mentions WHEN new.entity IS NOT NULL BEGIN
-    INSERT INTO spellings (entity, key, synonym, text, mentions) VALUES (new.entity, new.key, new.synonym, new.text, 1)
-    ON CONFLICT DO UPDATE SET mentions = mentions + 1;
-    UPDATE entities SET mentions = mentions + 1, documents = documents + NOT EXISTS (
-        SELECT 1 FROM mentions WHERE document = new.document AND entity = new.entity AND id != new.id
-    ) WHERE id = new.entity;
-END;
-
 CREATE TRIGGER mention_arrived AFTER UPDATE OF entity ON mentions
 WHEN new.entity IS NOT NULL AND new.entity IS NOT old.entity BEGIN
     INSERT INTO spellings (entity, key, synonym, text, mentions) VALUES (new.entity, new.key, new.synonym, new.text, 1)
@@ -413,12 +405,6 @@ WHEN old.entity IS NOT NULL AND new.entity IS NOT old.entity BEGIN
     UPDATE entities SET mentions = mentions - 1, documents = documents - NOT EXISTS (
         SELECT 1 FROM mentions WHERE document = old.document AND entity = old.entity
     ) WHERE id = old.entity;
-END;
-
-CREATE TRIGGER doubt_added AFTER INSERT ON mentions WHEN new.entity IS NOT NULL AND new.confidence < 0.99 BEGIN
-    INSERT INTO doubts (entity, key, synonym, mentions, errors)
-    VALUES (new.entity, new.key, new.synonym, 1, 1 - new.confidence)
-    ON CONFLICT DO UPDATE SET mentions = mentions + 1, errors = errors + excluded.errors;
 END;
 
 CREATE TRIGGER doubt_changed AFTER UPDATE OF entity, confidence ON mentions BEGIN
@@ -439,14 +425,6 @@ END;
 CREATE TRIGGER day_withdrawn AFTER DELETE ON documents BEGIN
     UPDATE days SET documents = documents - 1 WHERE day = date(substr(old.time || '-01-01', 1, 10));
     DELETE FROM days WHERE day = date(substr(old.time || '-01-01', 1, 10)) AND documents = 0;
-END;
-
-CREATE TRIGGER entity_day_counted AFTER INSERT ON mentions BEGIN
-    INSERT INTO entity_days (entity, day, mentions, documents)
-    SELECT new.entity, date(substr(time || '-01-01', 1, 10)) AS day, 1, NOT EXISTS (
-        SELECT 1 FROM mentions WHERE document = new.document AND entity = new.entity AND id != new.id
-    ) FROM documents WHERE key = new.document AND day NOT NULL AND new.entity NOT NULL
-    ON CONFLICT DO UPDATE SET mentions = mentions + 1, documents = documents + excluded.documents;
 END;
 
 CREATE TRIGGER entity_day_moved AFTER UPDATE OF entity ON mentions WHEN new.entity IS NOT old.entity BEGIN
@@ -472,14 +450,6 @@ CREATE TRIGGER entity_day_emptied AFTER UPDATE OF mentions ON entity_days WHEN n
     UPDATE entities SET first_seen = (SELECT min(day) FROM entity_days WHERE entity = new.entity),
         last_seen = (SELECT max(day) FROM entity_days WHERE entity = new.entity)
     WHERE id = new.entity;
-END;
-
-CREATE TRIGGER confident_day_counted AFTER INSERT ON mentions BEGIN
-    INSERT INTO confident_days (level, entity, day, mentions, documents)
-    SELECT level, new.entity, coalesce(date(substr(time || '-01-01', 1, 10)), ''), 1, NOT EXISTS (
-        SELECT 1 FROM mentions WHERE document = new.document AND entity = new.entity AND id != new.id AND confidence >= level
-    ) FROM documents, confidence_levels WHERE key = new.document AND level <= new.confidence AND new.entity NOT NULL
-    ON CONFLICT DO UPDATE SET mentions = mentions + 1, documents = documents + excluded.documents;
 END;
 
 CREATE TRIGGER confident_day_changed AFTER UPDATE OF entity, confidence ON mentions BEGIN

@@ -7,7 +7,7 @@ from uuid import uuid4
 
 from streamer.batches import Batch
 from streamer.detection.kb_names import NameChanges
-from streamer.linking.chains import CandidateBatch, Decision, Ranking
+from streamer.linking.chains import CandidateBatch, Decision
 from streamer.progress import Stopwatch
 from streamer.store.versions import Setup
 
@@ -35,8 +35,8 @@ class BatchState:
     token: str = field(default_factory=lambda: uuid4().hex)  # tells a repeated commit from a stale one
     revision: int = -1  # of the workspace, when the NEW-KB was searched
     runtime: str = ""  # that made the vectors
+    ranked_under: str | None = None  # the digest of the overlay with which the encoder ranked
     candidates: CandidateBatch = field(default_factory=lambda: CandidateBatch((), (), {}))
-    rankings: Sequence[Ranking] = ()
     decisions: Sequence[Decision] = ()
     seconds: Mapping[str, float] = field(default_factory=dict)
 

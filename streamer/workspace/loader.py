@@ -4,17 +4,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property, lru_cache, partial
 from pathlib import Path
 
-import numpy as np
-
 from streamer.detection.custom import CustomDetector
 from streamer.detection.finder import MentionFinder
 from streamer.detection.kb_names import KbNames, NameChanges
 from streamer.detection.tagger import Tagger
-from streamer.kb.entry import Entry, embed_entities
+from streamer.kb.entry import embed_entities
 from streamer.kb.indexing import Embedded, EmbedParts, index_kb
 from streamer.kb.name_trie import index_names
 from streamer.kb.snapshot import Snapshot
-from streamer.linking.features.learnt import Spelling
 from streamer.linking.linker import Linker, LinkerContext, default_linker, stored_linker
 from streamer.linking.overlay import Overlay
 from streamer.models.embedder import Embedder
@@ -25,9 +22,9 @@ from streamer.records import Entity
 from streamer.settings import Device
 from streamer.store.database import Database
 from streamer.store.folder import Folder
-from streamer.store.kb_changes import read_kb_changes
 from streamer.store.versions import Setup, version_body
 from streamer.workspace.name_changes import names_version, read_name_changes
+from streamer.workspace.overlays import read_overlay
 
 
 class Loader:
@@ -93,28 +90,11 @@ class Loader:
         return self.embedder_of(self.encoder_folder)
 
     def linker_context(self, setup: Setup) -> LinkerContext:
-        """Load the linker in `setup`, calibrated to its encoder if it was fitted with another."""
-        fitted_with = version_body(self._db, "linker", setup.linker).get("encoder", 0)
-        shift = encoder_shift(self._db, setup.encoder) - encoder_shift(self._db, fitted_with)
-        return LinkerContext(setup.settings, read_linker(self._db, setup.linker).shifted(shift), self.snapshot.lexicon)
+        return LinkerContext(setup.settings, calibrated_linker(self._db, setup), self.snapshot.lexicon)
 
     def overlay(self, setup: Setup) -> Overlay:
         """Load the background KB with its changes, and the aliases that the linker in `setup` has learnt."""
-        snapshot, added, retired = self.snapshot, [], {}
-        for entity_id, entity, replaced_by, blob in read_kb_changes(self._db):
-            if entity is None:
-                retired[entity_id] = replaced_by
-            else:
-                vectors = np.frombuffer(blob, np.int8).reshape(-1, snapshot.dimension)
-                added.append(Entry(entity, vectors[1:], vectors[0]))
-        learnt = self._db.rows(
-            """SELECT entity, text, count(*), min(vector) FROM learnt WHERE linker = ? AND ?
-               GROUP BY entity, text ORDER BY entity, text""",
-            setup.linker,
-            setup.settings.learn_spellings,
-        )
-        spellings = [Spelling(entity, text, n, np.frombuffer(blob, np.int8)) for entity, text, n, blob in learnt]
-        return Overlay(snapshot, setup.settings, added, retired, spellings)
+        return Overlay.of(self.snapshot, setup.settings, read_overlay(self._db, setup))
 
     def _prepare_encoder(self, version: int) -> Path:
         settings = Setup.read(self._db).settings
@@ -133,6 +113,13 @@ class Loader:
 
     def _embed_here(self, encoder: Path, parts: Iterable[Sequence[Entity]]) -> Iterator[Embedded]:
         return (embed_entities(part, partial(self.embedder_of(encoder).embed, together=True)) for part in parts)
+
+
+def calibrated_linker(database: Database, setup: Setup) -> Linker:
+    """Load the linker in `setup`, calibrated to its encoder if it was fitted with another."""
+    fitted_with = version_body(database, "linker", setup.linker).get("encoder", 0)
+    shift = encoder_shift(database, setup.encoder) - encoder_shift(database, fitted_with)
+    return read_linker(database, setup.linker).shifted(shift)
 
 
 def encoder_shift(database: Database, version: int) -> float:

@@ -1,9 +1,9 @@
-"""The one writer of a workspace. It holds the lock, searches the NEW-KB, commits batches and applies the inbox."""
+"""The one writer of a workspace. It holds the lock, decides and commits batches, and applies the inbox."""
 
 import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Self
 
 from filelock import Timeout
@@ -13,6 +13,7 @@ from streamer.corrections.answers import without_denied
 from streamer.errors import StaleRevision, StreamerError
 from streamer.files.leftovers import clear_leftovers
 from streamer.linking.chains import Analysis, CandidateBatch
+from streamer.linking.decide import decide
 from streamer.models.network import Hardware
 from streamer.newkb.pins import CarriedMarks
 from streamer.progress import Progress, Stopwatch, silent
@@ -98,23 +99,26 @@ class Writer:
             with self._transaction():
                 self._db.meta.scrub = state
 
-    def search(self, state: BatchState) -> BatchState:
-        """Add this workspace's candidates, leaving out the documents that it has no use for."""
+    def decide(self, state: BatchState) -> BatchState:
+        """Add this workspace's candidates and the decisions, leaving out the documents that it has no use for."""
         timed = Stopwatch()
         unwanted = intake.unwanted(self._db, state.batch)
         if state.setup != Setup.read(self._db) or not state.unchanged <= unwanted:
             raise StaleRevision("the batch was encoded for an earlier state of the workspace")
+        candidates, decisions = CandidateBatch((), (), {}), []
         if analyses := [analysis for analysis in state.candidates.analyses if analysis.doc_id not in unwanted]:
             newkb = self.context.newkb
             with timed("search_new"):
+                if state.ranked_under != newkb.overlay.digest:
+                    analyses = [replace(analysis, ranked=None) for analysis in analyses]
                 candidates = newkb.find_candidates([self._with_marks(own, state.batch) for own in analyses])
-        else:
-            candidates = CandidateBatch((), (), {})
-        return state.after(timed, candidates=candidates, revision=self._db.meta.revision)
+            decisions = decide(candidates, newkb.linker_context, timed)
+        return state.after(timed, candidates=candidates, decisions=decisions, revision=self._db.meta.revision)
 
     def _with_marks(self, analysis: Analysis, batch: Batch) -> Analysis:
         """Analyse a document again if its stored version has marks or answers, which the encoders cannot know."""
-        earlier = self._db.value("SELECT key FROM documents WHERE id = ?", analysis.doc_id)
+        if not (earlier := self._db.value("SELECT key FROM documents WHERE id = ?", analysis.doc_id)):
+            return analysis
         found = [span for chain in analysis.chains for span in chain.spans]
         marks = CarriedMarks(self._db, earlier, analysis.text)
         spans = without_denied(self._db, earlier, analysis.text, marks.over(found))

@@ -10,10 +10,10 @@ from jobs.cli import main
 if __name__ == "__main__":
 
     class EncoderActor(EncoderActor):  # defined here, so that Ray sends its code to the workers
-        def encode(self, state):
+        def encode(self, state, ranker):
             if any(document.id == "poison" for document in state.batch.documents):
                 os.kill(os.getpid(), signal.SIGKILL)
-            return super().encode(state)
+            return super().encode(state, ranker)
 
     remote_encoder.EncoderActor = EncoderActor
     main()

@@ -124,7 +124,7 @@ def test_a_killed_actor_is_replaced(job, kind):
 
 
 def test_hung_actors_are_replaced(job):
-    kinds = "encoder", "link", "newkb"
+    kinds = "encoder", "newkb"
     Workspace.open(job.folder / "ws", settings={"stage_timeout": 10})
     job.send(2)
     job.check()  # so that the driver has seen the setting

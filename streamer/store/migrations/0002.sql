@@ -108,14 +108,6 @@ CREATE INDEX doubts_by_errors ON doubts (errors);
 UPDATE OR REPLACE terms SET key = name FROM split_keys WHERE key = joined;
 DROP TABLE split_keys;
 
-CREATE TRIGGER mention_added AFTER INSERT ON mentions WHEN new.entity IS NOT NULL BEGIN
-    INSERT INTO spellings (entity, key, synonym, text, mentions) VALUES (new.entity, new.key, new.synonym, new.text, 1)
-    ON CONFLICT DO UPDATE SET mentions = mentions + 1;
-    UPDATE entities SET mentions = mentions + 1, documents = documents + NOT EXISTS (
-        SELECT 1 FROM mentions WHERE document = new.document AND entity = new.entity AND id != new.id
-    ) WHERE id = new.entity;
-END;
-
 CREATE TRIGGER mention_arrived AFTER UPDATE OF entity ON mentions
 WHEN new.entity IS NOT NULL AND new.entity IS NOT old.entity BEGIN
     INSERT INTO spellings (entity, key, synonym, text, mentions) VALUES (new.entity, new.key, new.synonym, new.text, 1)
@@ -133,12 +125,6 @@ WHEN old.entity IS NOT NULL AND new.entity IS NOT old.entity BEGIN
     UPDATE entities SET mentions = mentions - 1, documents = documents - NOT EXISTS (
         SELECT 1 FROM mentions WHERE document = old.document AND entity = old.entity
     ) WHERE id = old.entity;
-END;
-
-CREATE TRIGGER doubt_added AFTER INSERT ON mentions WHEN new.entity IS NOT NULL AND new.confidence < 0.99 BEGIN
-    INSERT INTO doubts (entity, key, synonym, mentions, errors)
-    VALUES (new.entity, new.key, new.synonym, 1, 1 - new.confidence)
-    ON CONFLICT DO UPDATE SET mentions = mentions + 1, errors = errors + excluded.errors;
 END;
 
 CREATE TRIGGER doubt_changed AFTER UPDATE OF entity, confidence ON mentions BEGIN
@@ -234,14 +220,6 @@ CREATE TRIGGER day_withdrawn AFTER DELETE ON documents BEGIN
     DELETE FROM days WHERE day = date(substr(old.time || '-01-01', 1, 10)) AND documents = 0;
 END;
 
-CREATE TRIGGER entity_day_counted AFTER INSERT ON mentions BEGIN
-    INSERT INTO entity_days (entity, day, mentions, documents)
-    SELECT new.entity, date(substr(time || '-01-01', 1, 10)) AS day, 1, NOT EXISTS (
-        SELECT 1 FROM mentions WHERE document = new.document AND entity = new.entity AND id != new.id
-    ) FROM documents WHERE key = new.document AND day NOT NULL AND new.entity NOT NULL
-    ON CONFLICT DO UPDATE SET mentions = mentions + 1, documents = documents + excluded.documents;
-END;
-
 CREATE TRIGGER entity_day_moved AFTER UPDATE OF entity ON mentions WHEN new.entity IS NOT old.entity BEGIN
     UPDATE entity_days SET mentions = mentions - 1, documents = documents - NOT EXISTS (
         SELECT 1 FROM mentions WHERE document = old.document AND entity = old.entity
@@ -292,14 +270,6 @@ CREATE TABLE confident_totals (
 ) WITHOUT ROWID;
 INSERT INTO confident_totals (level, entity, documents)
 SELECT level, entity, sum(documents) FROM confident_days GROUP BY level, entity;
-
-CREATE TRIGGER confident_day_counted AFTER INSERT ON mentions BEGIN
-    INSERT INTO confident_days (level, entity, day, mentions, documents)
-    SELECT level, new.entity, coalesce(date(substr(time || '-01-01', 1, 10)), ''), 1, NOT EXISTS (
-        SELECT 1 FROM mentions WHERE document = new.document AND entity = new.entity AND id != new.id AND confidence >= level
-    ) FROM documents, confidence_levels WHERE key = new.document AND level <= new.confidence AND new.entity NOT NULL
-    ON CONFLICT DO UPDATE SET mentions = mentions + 1, documents = documents + excluded.documents;
-END;
 
 CREATE TRIGGER confident_day_changed AFTER UPDATE OF entity, confidence ON mentions BEGIN
     UPDATE confident_days SET mentions = mentions - 1, documents = documents - NOT EXISTS (

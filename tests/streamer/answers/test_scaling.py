@@ -14,6 +14,7 @@ from streamer.answers.hits import hits
 from streamer.answers.trending import trending
 from streamer.store.database import Database
 from streamer.store.migrations import create_schema
+from streamer.store.tallies import count_mentions
 
 CONFIDENCES = (0.3, 0.5, 0.69, 0.7, 0.9, 1.0)
 KINDS = ({}, {"types": "org"}, {"types": "PER,LOC"}, {"types": "SHIP"}, {"source": "kb"}, {"source": "new"})
@@ -33,11 +34,15 @@ def add_document(database, day, named):
     time = None if day is None else str(date(2026, 1, 1) + timedelta(day))
     number = database.value("UPDATE totals SET documents = documents + 1 RETURNING documents")
     key = database.insert("documents", id=f"d{number}", digest="", batch=1, seq=0, time=time, extra="{}", text="x" * 9)
+    first = database.next_id("mentions")
     for start, (entity_id, confidence) in enumerate(named):
         fixed = {"chain": 0, "text": "x", "key": "x", "type": "LOC", "batch": 1}
         database.insert(
             "mentions", document=key, start=start, end=start + 1, entity=entity_id, confidence=confidence, **fixed
         )
+        if start in (1, len(named) - 1):  # in two steps, as when a person marks a mention later
+            count_mentions(database, first)
+            first = database.next_id("mentions")
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from tests.support import doc, entities, exports, ids, stream
 
 def test_a_large_new_kb_is_searched_by_lists_and_a_restart_changes_nothing(tmp_path, kb_file, monkeypatch):
     monkeypatch.setattr(index, "EXACT_UP_TO", 30)
-    monkeypatch.setattr(index, "_ENTITIES_KEPT", 7)
+    monkeypatch.setattr(index, "_READ_TOGETHER", 7)
     monkeypatch.setattr(profiles, "_PROFILES_KEPT", 7)
     monkeypatch.setattr(lists, "PROBED_VECTORS", 40)
     documents = stream(160, companies=300)

@@ -6,15 +6,18 @@ import pytest
 
 from streamer import StreamerError, Workspace
 from streamer.errors import StaleRevision
+from streamer.linking import link
 from streamer.pipeline.engine import LocalEngine
 from streamer.pipeline.loop import BatchLoop, sole_ingestion
 from streamer.progress import silent
 from streamer.readers import parse_document
+from streamer.records import Entity
 from streamer.settings import Settings
 from streamer.sources.finite import RecordSource
 from streamer.store import intake
 from streamer.store.inbox import Inbox
 from streamer.workspace.commands.configure import Configure
+from streamer.workspace.commands.kb import ChangeKb
 from streamer.workspace.writer import Writer
 from tests.support import doc, exports, ids, stream, write_lines
 
@@ -37,7 +40,7 @@ def loop(workspace, engine, records):
 
 @pytest.mark.parametrize(
     ("owner", "step", "finished"),
-    [(Writer, "search", True), (intake, "save_position", True), (Writer, "commit", False), (Writer, "commit", True)],
+    [(Writer, "decide", True), (intake, "save_position", True), (Writer, "commit", False), (Writer, "commit", True)],
 )
 def test_a_crash_in_every_other_batch_changes_nothing(tmp_path, kb_file, monkeypatch, owner, step, finished):
     path = write_lines(tmp_path / "in.jsonl", RECORDS)
@@ -82,12 +85,13 @@ def test_a_repeated_commit_is_harmless_and_a_stale_one_is_refused(workspace):
 
     class Retrying(LocalEngine):
         def commit(self, work):
-            report = super().commit(work)
-            assert super().commit(work) == report
+            decided = self._writer.decide(work)
+            report = self._writer.commit(decided)
+            assert self._writer.commit(decided) == super().commit(work) == report
             for earlier in committed:
                 with pytest.raises(StaleRevision):
-                    super().commit(earlier)
-            committed.append(work)
+                    self._writer.commit(earlier)
+            committed.append(decided)
             return report
 
     loop(workspace, Retrying(workspace._folder), stream(3))
@@ -106,6 +110,29 @@ def test_work_done_ahead_under_other_settings_is_done_again(workspace):
     marked = "[Ingrid Halvorsen|PER] spoke, and [Halvorsen|PER] left."
     loop(workspace, Reconfiguring(workspace._folder), [doc("a", marked), doc("b", marked)])
     assert [row["name"] for row in workspace.rows("decisions")] == ["Ingrid Halvorsen"] * 3 + ["Halvorsen"]
+
+
+def test_the_writer_ranks_only_what_the_encoders_ranked_before_the_kb_changed(workspace, monkeypatch):
+    ranked_late, rank = [], link.rank
+    monkeypatch.setattr(
+        link, "rank", lambda own, linker: ranked_late.extend(a.doc_id for a in own) or rank(own, linker)
+    )
+    change = ChangeKb(entities=[Entity(id="skarven", title="Skarven")], removed=["lima"])
+
+    class Changing(LocalEngine):
+        depth = 2
+
+        def commit(self, work):
+            if work.batch.documents[0].id == "0":
+                with closing(Inbox.open(workspace._folder)) as inbox:
+                    inbox.send(change.kind, change.model_dump_json(), "test")
+            return super().commit(work)
+
+    workspace = Workspace.open(workspace.path, settings={"batch_size": 1})
+    texts = ["[Oslo|LOC] is cold.", *["[Skarven|LOC] is far from [Lima|LOC]."] * 2]
+    loop(workspace, Changing(workspace._folder), [doc(str(number), text) for number, text in enumerate(texts)])
+    assert [row["entity_id"] for row in workspace.rows("mentions")] == ["oslo", *["skarven", "new:1"] * 2]
+    assert ranked_late == ["1"]
 
 
 def test_a_second_ingestion_is_refused(workspace):

@@ -9,7 +9,7 @@ from benchmarks.synthetic import documents
 from streamer import Workspace
 from streamer.linking import analyser
 from streamer.models import embedder
-from streamer.newkb import profiles
+from streamer.newkb import chains, profiles
 from streamer.pipeline.engine import LocalEngine
 from streamer.pipeline.loop import BatchLoop
 from streamer.progress import silent
@@ -33,8 +33,8 @@ def held_blocks():
 
 
 def test_a_fast_source_of_unique_words_is_held_back_and_leaves_nothing_behind(tmp_path, kb_file, monkeypatch):
-    for limit in ("_COUNTED", "_CHAINS_KEPT"):
-        monkeypatch.setattr(profiles, limit, 200)
+    monkeypatch.setattr(profiles, "_COUNTED", 200)
+    monkeypatch.setattr(chains, "_KEPT", 200)
     monkeypatch.setattr(sweep, "_ROUTINE_PAGES", 200)
     folder = Workspace.open(tmp_path, kb=kb_file, settings={"batch_size": SIZE})._folder
     counts, blocks = Counter(), {}

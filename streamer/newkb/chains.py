@@ -1,0 +1,42 @@
+"""Reads stored chains as evidence, and keeps the latest in memory."""
+
+from collections import OrderedDict
+
+import numpy as np
+
+from streamer.linking.evidence import Evidence
+from streamer.store.database import Database
+from streamer.text.clues import Clues
+
+_KEPT = 5_000
+_EVIDENCE = """SELECT documents.id, name, short, chains.type, vector, context, clues, definition,
+                      (SELECT min(start) FROM mentions WHERE chain = chains.id)
+               FROM chains JOIN documents ON documents.key = document WHERE chains.id = ?"""
+
+
+def read_evidence(database: Database, chain: int) -> Evidence:
+    doc_id, name, short, kind, vector, context, clues, definition, place = database.rows(_EVIDENCE, chain)[0]
+    defined = np.frombuffer(definition, np.int8) if definition else None
+    vectors = np.frombuffer(vector, np.int8), np.frombuffer(context, np.int8)
+    return Evidence(doc_id, name, short, kind, *vectors, Clues.from_json(clues), defined, place or 0)
+
+
+class StoredChains:
+    """A database's chains by their numbers. A chain never changes, so those that were last used are kept."""
+
+    def __init__(self, database: Database) -> None:
+        self._db = database
+        self._kept: OrderedDict[int, Evidence] = OrderedDict()
+
+    def __getitem__(self, chain: int) -> Evidence:
+        if evidence := self._kept.get(chain):
+            self._kept.move_to_end(chain)
+        else:
+            self.keep(chain, evidence := read_evidence(self._db, chain))
+        return evidence
+
+    def keep(self, chain: int, evidence: Evidence) -> None:
+        """Keep a chain that has just been stored, so that it need not be read back."""
+        self._kept[chain] = evidence
+        if len(self._kept) > _KEPT:
+            self._kept.popitem(last=False)
