@@ -17,7 +17,7 @@ auth:
 head_node_type: head
 available_node_types:
   head:
-    # The driver and the serial actors run here and ask for no CPU. Two are offered to encoders, for a thin stream.
+    # The driver and the NEW-KB actor run here and ask for no CPU. Two are offered to encoders, for a thin stream.
     resources: {CPU: 2}
     node_config:
       InstanceType: m6i.2xlarge

@@ -24,7 +24,7 @@ spec:
     enableInTreeAutoscaling: true
     autoscalerOptions: {version: v2, idleTimeoutSeconds: 300}
     headGroupSpec:
-      # The driver and the serial actors run here and ask for no CPU. Two are offered to encoders, for a thin stream.
+      # The driver and the NEW-KB actor run here and ask for no CPU. Two are offered to encoders, for a thin stream.
       rayStartParams: {num-cpus: "2"}
       template:
         metadata:

@@ -11,14 +11,15 @@ from streamer.text.clues import Clues
 _KEPT = 5_000
 _EVIDENCE = """SELECT documents.id, name, short, chains.type, vector, context, clues, definition,
                       (SELECT min(start) FROM mentions WHERE chain = chains.id)
-               FROM chains JOIN documents ON documents.key = document WHERE chains.id = ?"""
+               FROM chains JOIN documents ON documents.key = chains.document JOIN passages ON passages.id = passage
+               WHERE chains.id = ?"""
 
 
 def read_evidence(database: Database, chain: int) -> Evidence:
     doc_id, name, short, kind, vector, context, clues, definition, place = database.rows(_EVIDENCE, chain)[0]
     defined = np.frombuffer(definition, np.int8) if definition else None
     vectors = np.frombuffer(vector, np.int8), np.frombuffer(context, np.int8)
-    return Evidence(doc_id, name, short, kind, *vectors, Clues.from_json(clues), defined, place or 0)
+    return Evidence(doc_id, name, short, kind, *vectors, Clues.unpacked(clues), defined, place or 0)
 
 
 class StoredChains:

@@ -36,7 +36,8 @@ SELECT name, own, coalesce(
     (SELECT synonym FROM mentions WHERE pinned IS NOT NULL AND key = name AND synonym = own),
     (SELECT min(synonym) FROM mentions WHERE pinned IS NOT NULL AND key = name)
 ) FROM asked"""
-_EXAMPLES = """SELECT pinned, overruled, chains.type, context FROM mentions {index} JOIN chains ON chains.id = chain
+_EXAMPLES = """SELECT pinned, overruled, chains.type, context
+               FROM mentions {index} JOIN chains ON chains.id = chain JOIN passages ON passages.id = passage
                WHERE key = ? AND synonym = ? AND entity IS ? AND pinned IS {pinned}
                ORDER BY {order} mentions.id DESC LIMIT ?"""
 _DECIDED = _EXAMPLES.format(index="INDEXED BY mentions_decided", pinned="NOT NULL", order="overruled DESC,")

@@ -31,10 +31,15 @@ def reasons(decision: Decision) -> stored.Reasons:
 
 def chain_row(document: int, evidence: Evidence) -> stored.ChainRow:
     """Put a chain's evidence into the form in which it is stored."""
-    vectors = evidence.vector.tobytes(), evidence.context.tobytes()
-    defined = None if evidence.definition is None else evidence.definition.tobytes()
     return stored.ChainRow(
-        document, evidence.name, evidence.short, evidence.type, *vectors, evidence.clues.to_json(), defined
+        context=evidence.context.tobytes(),
+        document=document,
+        name=evidence.name,
+        short=evidence.short,
+        type=evidence.type,
+        vector=evidence.vector.tobytes(),
+        clues=evidence.clues.packed(),
+        definition=None if evidence.definition is None else evidence.definition.tobytes(),
     )
 
 

@@ -22,15 +22,15 @@ class Reasons(NamedTuple):
 
 
 class ChainRow(NamedTuple):
-    """The columns of `chains` that hold a chain's evidence."""
+    """A chain's evidence: its passage's vector, and then its columns in `chains`."""
 
+    context: bytes
     document: int
     name: str
     short: str
     type: str | None
     vector: bytes
-    context: bytes
-    clues: str = ""
+    clues: bytes = b""
     definition: bytes | None = None
 
 
@@ -104,8 +104,12 @@ def set_tagger_version(database: Database, document: int, version: int) -> None:
 
 def add_chains(database: Database, chains: Sequence[tuple[ChainRow, Reasons]]) -> int:
     """Store chains under numbers that follow each other, and return the first."""
-    first, rows = database.next_id("chains"), [(*chain, *reasons) for chain, reasons in chains]
-    database.insert_many("chains", (*ChainRow._fields, *Reasons._fields), rows)
+    distinct = dict.fromkeys((chain.document, chain.context) for chain, _ in chains)
+    passages = {passage: number for number, passage in enumerate(distinct, database.next_id("passages"))}
+    database.insert_many("passages", ("document", "context"), list(passages))
+    first = database.next_id("chains")
+    rows = [(passages[chain.document, chain.context], *chain[1:], *reasons) for chain, reasons in chains]
+    database.insert_many("chains", ("passage", *ChainRow._fields[1:], *Reasons._fields), rows)
     return first
 
 

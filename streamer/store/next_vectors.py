@@ -59,7 +59,11 @@ def save(database: Database, table: Table, rows: Sequence[sqlite3.Row], vectors:
 def swap_in(database: Database) -> None:
     """Put the next vectors in place of those in use. The NEW-KB's centroids go, and are learnt again."""
     size = "(length(next_vectors) / (2 + (definition IS NOT NULL)))"
-    of_chain = f"""vector = substr(next_vectors, 1, {size}), context = substr(next_vectors, {size} + 1, {size}),
+    database.execute(
+        f"""UPDATE passages SET context = substr(next_vectors, {size} + 1, {size})
+            FROM chains WHERE passages.id = passage AND next_vectors IS NOT NULL"""
+    )
+    of_chain = f"""vector = substr(next_vectors, 1, {size}),
                    definition = iif(definition IS NULL, NULL, substr(next_vectors, 2 * {size} + 1))"""
     for table, assignments in (
         ("chains", of_chain),

@@ -37,6 +37,14 @@ CREATE TABLE document_words (
     PRIMARY KEY (block, code, document)
 ) WITHOUT ROWID;
 
+-- The vector of each stretch of a document in which chains first appear.
+CREATE TABLE passages (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    document INTEGER NOT NULL REFERENCES documents ON DELETE CASCADE,
+    context BLOB NOT NULL  -- int8
+);
+CREATE INDEX passages_by_document ON passages (document);
+
 CREATE TABLE chains (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     document INTEGER NOT NULL REFERENCES documents,
@@ -46,11 +54,11 @@ CREATE TABLE chains (
     best_kb TEXT,  -- the likeliest background entity, even if it lost
     best_kb_chance REAL NOT NULL,
     vector BLOB NOT NULL,  -- int8
-    context BLOB NOT NULL,  -- int8
     reasons TEXT NOT NULL,  -- JSON: why, and the candidates by id
     next_vectors BLOB,  -- here and below: the row's vectors by the encoder that is about to be put in use
-    clues TEXT NOT NULL DEFAULT '',  -- JSON: the words, names and facts around it; profiles are made of these
-    definition BLOB  -- int8: of what the text says it is
+    clues BLOB NOT NULL DEFAULT x'',  -- packed: the words, names and facts around it; profiles are made of these
+    definition BLOB,  -- int8: of what the text says it is
+    passage INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX chains_by_document ON chains (document);
 

@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -22,6 +23,7 @@ _MENTIONS = 3  # of a chain, at which roles and facts are looked for
 _MOST_WORDS = 48
 _MOST_NAMES = 16
 _MOST_DESCRIBED = 2_000  # characters of a KB entity's description and fields
+_DEFLATE = -10  # no header, and a window of 1 KB
 _CHILD = 10  # the age that stands for a child's
 _CAPITALISED = regex.compile(r"(?:\p{Lu}\.[ -]?)*\p{Lu}[\p{L}'-]+(?: (?:\p{Lu}\.[ -]?)*\p{Lu}[\p{L}'-]+)+")
 _DEFINITION = re.compile(r"(?:,| is| was) (an? [^.;:()\n]{3,100})")
@@ -49,15 +51,18 @@ class Clues(NamedTuple):
     born: int | None = None
     gender: Gender = ""
 
-    def to_json(self) -> str:
-        """Give the form in which a workspace stores them, which is empty where there are none."""
-        return json.dumps(self, ensure_ascii=False, separators=(",", ":")) if any(self) else ""
+    def packed(self) -> bytes:
+        """Give the form in which a workspace stores them: deflated JSON, or nothing where there are none."""
+        if not any(self):
+            return b""
+        packer = zlib.compressobj(wbits=_DEFLATE, memLevel=3)  # with more memory, it takes longer to start than to run
+        return packer.compress(json.dumps(self, ensure_ascii=False, separators=(",", ":")).encode()) + packer.flush()
 
     @classmethod
-    def from_json(cls, text: str) -> "Clues":
-        if not text:
+    def unpacked(cls, packed: bytes) -> "Clues":
+        if not packed:
             return cls()
-        words, names, label, *facts = json.loads(text)
+        words, names, label, *facts = json.loads(zlib.decompress(packed, _DEFLATE))
         return cls(tuple(map(sys.intern, words)), tuple(map(sys.intern, names)), tuple(map(sys.intern, label)), *facts)
 
 

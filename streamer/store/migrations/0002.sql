@@ -352,5 +352,17 @@ INSERT INTO models (kind, version, time, report, body) SELECT kind, version, tim
 DROP TABLE old_models;
 
 -- Chains of format 1 have no clues. Their entities gain some from later documents.
-ALTER TABLE chains ADD COLUMN clues TEXT NOT NULL DEFAULT '';
+ALTER TABLE chains ADD COLUMN clues BLOB NOT NULL DEFAULT x'';
 ALTER TABLE chains ADD COLUMN definition BLOB;
+
+-- Chains share their passage's vector. Those that are stored already keep one each.
+CREATE TABLE passages (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    document INTEGER NOT NULL REFERENCES documents ON DELETE CASCADE,
+    context BLOB NOT NULL
+);
+INSERT INTO passages (id, document, context) SELECT id, document, context FROM chains;
+CREATE INDEX passages_by_document ON passages (document);
+ALTER TABLE chains DROP COLUMN context;
+ALTER TABLE chains ADD COLUMN passage INTEGER NOT NULL DEFAULT 0;
+UPDATE chains SET passage = id;

@@ -37,6 +37,7 @@ _TITLED = {
 _DERIVED_COLUMNS: dict[int, dict[str, dict[str, str]]] = {
     1: {
         "mentions": {"found_by": "iif(tagger_version IS NULL, NULL, 'tagger')"} | _SPLIT_KEY | _VOUCHED,
+        "chains": {"passage": "id"},
         "mentions_before": _VOUCHED,
         "entities": _SEEN | _TITLED,
         "spellings": _SPLIT_KEY,
@@ -50,6 +51,7 @@ _DERIVED_TABLES: dict[int, dict[str, str]] = {
         "days": f"SELECT {DAY} AS day, count(*) FROM main.documents d WHERE day NOT NULL GROUP BY day",
         "entity_days": f"""SELECT entity, {DAY} AS day, count(*), count(DISTINCT document) FROM {_DATED}
                            WHERE entity NOT NULL AND day NOT NULL GROUP BY entity, day""",
+        "passages": "SELECT id, document, context FROM main.chains",
         "confidence_levels": "VALUES (0.5), (0.7), (0.9)",
         "confident_days": f"""SELECT level, entity, coalesce({DAY}, '') AS day, count(*), count(DISTINCT document)
                               FROM {_DATED} JOIN confidence_levels ON level <= confidence

@@ -128,7 +128,7 @@ def test_the_writer_ranks_only_what_the_encoders_ranked_before_the_kb_changed(wo
                     inbox.send(change.kind, change.model_dump_json(), "test")
             return super().commit(work)
 
-    workspace = Workspace.open(workspace.path, settings={"batch_size": 1})
+    workspace = Workspace.open(workspace._folder.path, settings={"batch_size": 1})
     texts = ["[Oslo|LOC] is cold.", *["[Skarven|LOC] is far from [Lima|LOC]."] * 2]
     loop(workspace, Changing(workspace._folder), [doc(str(number), text) for number, text in enumerate(texts)])
     assert [row["entity_id"] for row in workspace.rows("mentions")] == ["oslo", *["skarven", "new:1"] * 2]

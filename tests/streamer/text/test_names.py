@@ -54,8 +54,8 @@ def test_stated_facts_are_read():
 def test_clues_are_bounded_and_survive_storage():
     crowd = ", ".join(f"Ann{letter} Berg{letter}" for letter in "abcdefghijklmnopqrstuvwxyz" * 40)
     clues = clues_of(f"{crowd}, [Ada Quill] (Oslo University), {crowd}")
-    assert len(clues.to_json()) < 1500 and "oslo" in clues.label and "anna berga" in clues.names
-    assert Clues.from_json(clues.to_json()) == clues
+    assert len(clues.packed()) < 750 and "oslo" in clues.label and "anna berga" in clues.names
+    assert Clues.unpacked(clues.packed()) == clues
 
 
 @given(st.text(min_size=1, max_size=30), st.text(max_size=30))

@@ -54,7 +54,11 @@ def install(folder, model, shift=0.0):
 
 
 def vectors(folder):
-    queries = ("vector, context FROM chains", "vector FROM learnt", "vectors FROM kb_changes")
+    queries = (
+        "vector, (SELECT context FROM passages WHERE id = passage) FROM chains",
+        "vector FROM learnt",
+        "vectors FROM kb_changes",
+    )
     with folder.connect() as database:
         stored = [[tuple(row) for row in database.rows(f"SELECT {query} ORDER BY rowid")] for query in queries]
     assert all(stored)
@@ -107,11 +111,11 @@ def test_a_running_ingestion_takes_up_the_next_encoder(make, models, monkeypatch
     install(folder, models[1])
     encode, used = Encoder.encode, []
 
-    def encode_and_switch(stage, state):
+    def encode_and_switch(stage, state, ranker):
         if not used:
             queue(folder, encoders.SwitchEncoder(version=1))
         used.append(state.setup.encoder)
-        return encode(stage, state)
+        return encode(stage, state, ranker)
 
     monkeypatch.setattr(Encoder, "encode", encode_and_switch)
     workspace.ingest(DOCUMENTS[2:])
