@@ -13,7 +13,8 @@ from streamer.text.names import name_of
 from streamer.vectors import cosines
 
 NEAR = 0.45  # names with a lower cosine are compared only if they share a key
-_NEAR_NAME, _NEAR_NOUN = 0.75, 0.6  # and with a lower one than these, only if they are spelt alike
+_NEAR_NAME, _NEAR_NOUN = 0.75, 0.6  # and short ones with a lower one than these, only if spelt alike
+_SHORT = 24  # letters
 _SPELT_ALIKE = 80  # percent of the shorter name
 NEIGHBOURS = 8
 _RELATIVES = [AGREEMENT.names.index(name) for name in ("given_names_differ", "genders_differ", "generations_differ")]
@@ -22,11 +23,14 @@ _RELATIVES = [AGREEMENT.names.index(name) for name in ("given_names_differ", "ge
 def is_worth_comparing(chain: Evidence, keys: Iterable[str], cosine: float) -> bool:
     """Tell whether a chain may name the same as a neighbour whose names have these keys, and this nearest cosine.
 
-    Most neighbours of a proper name merely have its shape, as two firms in one trade do.
+    Most neighbours of a short proper name merely have its shape, as two firms in one trade do.
     """
     if cosine >= (_NEAR_NAME if chain.is_proper else _NEAR_NOUN):
         return True
-    return cosine > NEAR and any(fuzz.partial_ratio(chain.key.name, key, score_cutoff=_SPELT_ALIKE) for key in keys)
+    own = chain.key.name
+    return cosine > NEAR and (
+        len(own) > _SHORT or any(fuzz.partial_ratio(own, key, score_cutoff=_SPELT_ALIKE) for key in keys)
+    )
 
 
 def same_probabilities(pairs: Sequence[tuple[Evidence, Evidence]], context: LinkerContext) -> Doubles:

@@ -1,8 +1,9 @@
 """Scores background candidates by their names and descriptions. It needs no NEW-KB, so the encoders do it ahead."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
@@ -38,18 +39,24 @@ def rank_ahead(analyses: Sequence[Analysis], overlay: Overlay, linker: Linker) -
 def rank(analyses: Sequence[Analysis], linker: Linker) -> list[Ranked]:
     """Score the candidates of each chain in turn. The overlay must have extended them."""
     features = rank_features(analyses)
-    ids = [candidates.ids for analysis in analyses for candidates in analysis.candidates]
+    lists = [candidates for analysis in analyses for candidates in analysis.candidates]
     priors = np.fmax(linker.rank(features, RANK), linker.learnt_prior * features[:, RANK.index("learnt_share")])
     if linker.weigh is None:
         priors = np.minimum(priors, ceilings(features))
-    cuts = np.cumsum([len(own) for own in ids], dtype=int)
-    parts = zip(ids, np.split(priors, cuts), np.split(features, cuts), strict=False)
-    return [_ranked(own, np.round(scores, 5).tolist(), table) for own, scores, table in parts]
+    cuts = np.cumsum([len(own.ids) for own in lists], dtype=int)
+    parts = zip(lists, np.split(np.round(priors, 5), cuts), np.split(features, cuts), strict=False)
+    ranked = []
+    for analysis in analyses:
+        listed = {own.ids[place] for own in analysis.candidates for place in shortlist(own.features)}
+        for own, scores, table in islice(parts, len(analysis.candidates)):
+            ranked.append(_ranked(own.ids, scores.tolist(), table, listed))
+    return ranked
 
 
-def _ranked(ids: Sequence[str], priors: Sequence[float], features: Floats) -> Ranked:
+def _ranked(ids: Sequence[str], priors: Sequence[float], features: Floats, listed: Container[str]) -> Ranked:
+    """`listed` are the entities on the shortlist of any chain of the document."""
     same = bears_name(features).tolist()
-    likely = [place for place in shortlist(features) if same[place] or priors[place] >= LEAST_PRIOR]
+    likely = [at for at, own in enumerate(ids) if own in listed and (same[at] or priors[at] >= LEAST_PRIOR)]
     order = sorted(range(len(ids)), key=lambda place: (-priors[place], ids[place]))
     # Weighing may move the likely ones anywhere, and leaves the others in their order.
     explained = [*likely, *[place for place in order if place not in likely][:EXPLAINED]]
