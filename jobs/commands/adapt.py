@@ -22,6 +22,7 @@ from jobs.terminal import shown_progress, typed
 from streamer.errors import InputError
 
 if TYPE_CHECKING:
+    from streamer.learning.adaptation.distilling_step import DistilledTagger
     from streamer.learning.adaptation.encoder_step import AdaptedEncoder
     from streamer.learning.adaptation.tagger_step import AdaptedTagger
 
@@ -44,6 +45,10 @@ def adapt(
     encoder_minutes: Annotated[
         float | None, typer.Option(metavar="N", help="The same for the encoder; 10 by default. 0 skips either model.")
     ] = None,
+    distil: Annotated[
+        bool,
+        typer.Option("--distil", help="Teach no types, but train a small, fast tagger to imitate the present one."),
+    ] = False,
     config: ConfigOption = None,
     engine: EngineOption = "ray",
     address: AddressOption = None,
@@ -59,7 +64,7 @@ def adapt(
     from streamer.store.folder import Folder, check_lasting
     from streamer.workspace.create import open_workspace
 
-    minutes, encoder_minutes = checked_minutes(minutes, encoder_minutes)
+    minutes, encoder_minutes = checked_minutes(minutes, encoder_minutes, distil=distil)
     if not (kb or Folder(workspace).exists()):
         raise InputError(f"there is no workspace at {workspace}; to make one, give --kb")
     check_lasting(workspace)
@@ -73,17 +78,24 @@ def adapt(
             shown(task[0].upper() + task[1:], done, total)
 
         done = adapt_workspace(
-            folder, texts, trainer, progress, minutes=minutes, encoder_minutes=encoder_minutes, types=wanted
+            folder,
+            texts,
+            trainer,
+            progress,
+            minutes=minutes,
+            encoder_minutes=encoder_minutes,
+            types=wanted,
+            distil=distil,
         )
     if isinstance(done.tagger, str):
         print(f"The tagger stays as it is: {done.tagger}.")
     else:
         _show_tagger(done.tagger)
         show_version(done.tagger.version, done.tagger.verdict, folder.tagger(done.tagger.version), workspace)
-    if isinstance(done.encoder, str):
-        print(f"The encoder stays as it is: {done.encoder}.")
-    else:
+    if not isinstance(done.encoder, str):
         _show_encoder(done.encoder, workspace)
+    elif encoder_minutes or not distil:
+        print(f"The encoder stays as it is: {done.encoder}.")
 
 
 def _show_encoder(adapted: "AdaptedEncoder", workspace: Path) -> None:
@@ -101,9 +113,14 @@ def _show_encoder(adapted: "AdaptedEncoder", workspace: Path) -> None:
         print(f"  streamer models rollback encoder {typed(workspace)}")
 
 
-def _show_tagger(adapted: "AdaptedTagger") -> None:
-    rows = [(kind.type, kind.matched, len(kind.guessed), ", ".join(kind.guessed[:_EXAMPLES])) for kind in adapted.types]
-    print(table(["type", "names in the KB", "other names", "such as"], rows, "lrrl"))
+def _show_tagger(adapted: "AdaptedTagger | DistilledTagger") -> None:
+    from streamer.learning.adaptation.distilling_step import DistilledTagger
+
+    if isinstance(adapted, DistilledTagger):
+        print(f"The new tagger does {1 / adapted.times_smaller:.0%} of the old one's arithmetic.")
+    else:
+        rows = [(own.type, own.matched, len(own.guessed), ", ".join(own.guessed[:_EXAMPLES])) for own in adapted.types]
+        print(table(["type", "names in the KB", "other names", "such as"], rows, "lrrl"))
     old = [score for score in adapted.verdict.scores if score.measure == "agreement" and score.mentions]
     if old:
         print("Agreement with the old tagger:", ", ".join(f"{score.type} {score.after:.0f}%" for score in old))

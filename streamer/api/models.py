@@ -48,10 +48,11 @@ class ModelMethods:
         types: str | Iterable[str] = (),
         minutes: float | None = None,
         encoder_minutes: float | None = None,
+        distil: bool = False,
         columns: Options = None,
         read: Options = None,
     ) -> dict[str, Any]:
-        """Learn from the KB, and from unlabelled `text` or else the stored documents.
+        """Learn from the KB, and from unlabelled `text` or else the stored documents. `distil` shrinks the tagger.
 
         Returns, for the `tagger` and for the `encoder`, the result as a dict, or the reason why it was left as it is.
         """
@@ -59,7 +60,9 @@ class ModelMethods:
 
         texts = None if text is None else inputs.bare_texts_of(text, ReadOptions.of(columns, read))
         wanted = [types] if isinstance(types, str) else list(types)
-        done = adapt_workspace(self._folder, texts, minutes=minutes, encoder_minutes=encoder_minutes, types=wanted)
+        done = adapt_workspace(
+            self._folder, texts, minutes=minutes, encoder_minutes=encoder_minutes, types=wanted, distil=distil
+        )
         return asdict(done)
 
     def learn(

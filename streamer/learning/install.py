@@ -16,7 +16,7 @@ from streamer.errors import StreamerError
 from streamer.files.cache import cached, digest, file_digest, key_of, link_or_copy
 from streamer.files.drafts import sync
 from streamer.learning.checkpoints import Checkpoints
-from streamer.learning.jobs import Trainer
+from streamer.learning.jobs import Job, Trainer
 from streamer.learning.learn import LearningReport, learn_types
 from streamer.learning.methods import DEFAULT, Method, Training
 from streamer.learning.teacher import Teacher
@@ -108,7 +108,7 @@ def report_in_use(database: Database) -> dict[str, Any]:
 def make_version(
     folder: Folder,
     database: Database,
-    job_for: Callable[[str], TrainingJob],
+    job_for: Callable[[str], Job[LearningReport]],
     trainer: Trainer,
     progress: Progress,
     *,

@@ -45,7 +45,7 @@ class Judge:
 
         # How many mentions of each old type, in the unlabelled documents, are really of a taught type.
         self._mistakes: dict[str, int] = {}
-        if self._unlabelled and windows:
+        if taught and self._unlabelled and windows:
             gold = tag_words(windows, documents, self._tags.extended(taught), taught)
             hidden = estimate_rarity(features, gold, self._document_of).hidden
             overruled = Counter(span.type for span in spans if is_overruled(span, documents[span.document], taught))

@@ -70,7 +70,7 @@ def train_task(
     before = logits = None
     if known > 1 and method.needs_teacher:
         depth = training.frozen_layers(len(layer_stack(tagger.network)))
-        before, logits, windows = _score_once(teacher, task.windows, depth, checkpoints, fingerprint, progress)
+        before, logits, windows = score_once(teacher, task.windows, depth, checkpoints, fingerprint, progress)
         if logits.shape != (len(gold), known):
             raise StreamerError(f"expected {(len(gold), known)} scores from the teacher, got {tuple(logits.shape)}")
         task = replace(task, windows=windows)
@@ -147,7 +147,7 @@ def _objective(
     return objectives.SoftTargets(targets)
 
 
-def _score_once(
+def score_once(
     teacher: Teacher,
     windows: Sequence[Window],
     depth: int,

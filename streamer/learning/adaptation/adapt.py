@@ -2,8 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
+from streamer.errors import InputError
 from streamer.learning.adaptation.budget import checked_minutes
+from streamer.learning.adaptation.distilling_step import DistilledTagger, distil_tagger
 from streamer.learning.adaptation.encoder_step import AdaptedEncoder, adapt_encoder
 from streamer.learning.adaptation.tagger_step import AdaptedTagger, adapt_tagger
 from streamer.learning.jobs import Trainer, train_here
@@ -17,7 +20,7 @@ _NO_TIME = "it was given no time"
 class Adaptation:
     """Each step's result, or the reason why it left its model as it is."""
 
-    tagger: AdaptedTagger | str
+    tagger: AdaptedTagger | DistilledTagger | str
     encoder: AdaptedEncoder | str
 
 
@@ -30,13 +33,18 @@ def adapt_workspace(
     minutes: float | None = None,
     encoder_minutes: float | None = None,
     types: Sequence[str] = (),
+    distil: bool = False,
 ) -> Adaptation:
     """Learn from the KB and from `texts`, or else from the latest stored documents.
 
+    With `distil` the tagger learns no types, and a smaller one is trained in its place.
     After a kill the same call resumes, and passes over the steps that were finished.
     """
-    minutes, encoder_minutes = checked_minutes(minutes, encoder_minutes)
+    minutes, encoder_minutes = checked_minutes(minutes, encoder_minutes, distil=distil)
+    if distil and types:
+        raise InputError("distilling teaches no types; adapt to them first, and then distil")
+    tagger_step = distil_tagger if distil else partial(adapt_tagger, types=types)
     return Adaptation(
-        adapt_tagger(folder, texts, trainer, progress, minutes=minutes, types=types) if minutes else _NO_TIME,
+        tagger_step(folder, texts, trainer, progress, minutes=minutes) if minutes else _NO_TIME,
         adapt_encoder(folder, trainer, progress, minutes=encoder_minutes) if encoder_minutes else _NO_TIME,
     )

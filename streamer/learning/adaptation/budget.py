@@ -22,9 +22,13 @@ _TOKENS_A_STEP = 300
 _MOST_TOKENS = 300_000  # the trainer keeps about 10 kB for each
 
 
-def checked_minutes(minutes: float | None, encoder_minutes: float | None) -> tuple[float, float]:
+def checked_minutes(
+    minutes: float | None, encoder_minutes: float | None, *, distil: bool = False
+) -> tuple[float, float]:
     """Return the tagger's and the encoder's minutes, with the defaults for None. 0 leaves a model as it is."""
-    both = MINUTES if minutes is None else minutes, ENCODER_MINUTES if encoder_minutes is None else encoder_minutes
+    if encoder_minutes is None:
+        encoder_minutes = 0 if distil else ENCODER_MINUTES
+    both = MINUTES if minutes is None else minutes, encoder_minutes
     for own in both:
         if own != 0 and not 1 <= own < math.inf:
             raise InputError(f"adapting a model takes at least one minute, or 0 to leave it as it is; got {own:g}")
@@ -47,6 +51,11 @@ class Budget:
         return cls(minutes, layers, config.get("hidden_size") or config.get("dim") or 768)
 
     @property
+    def operations(self) -> int:
+        """The arithmetic of reading one token."""
+        return 24 * self.hidden**2 * self.layers
+
+    @property
     def tokens(self) -> int:
         """The most tokens to train on."""
         return min(_MOST_TOKENS, int(self._layer_passes / (self.layers + _TOP_LAYERS * (1 + 3 * _EPOCHS))))
@@ -65,4 +74,4 @@ class Budget:
     @property
     def _layer_passes(self) -> float:
         """How often one token can go forward through one layer. With its backward pass, it counts three times."""
-        return _TRAINING_SHARE * self.minutes * _OPERATIONS_A_MINUTE / (24 * self.hidden**2)
+        return _TRAINING_SHARE * self.minutes * _OPERATIONS_A_MINUTE / (self.operations / self.layers)

@@ -11,6 +11,7 @@ from streamer.records import BadRecord
 logger = logging.getLogger(__name__)
 
 MOST_CHARACTERS = 1_000_000
+NO_TEXT = "there is no text to learn from; ingest some documents, or give --text"
 
 
 def read_texts(inputs: Sequence[Path], options: ReadOptions) -> list[str]:

@@ -11,7 +11,7 @@ from streamer.detection.spans import MentionSpan
 from streamer.files.cache import digest
 from streamer.learning.adaptation.budget import Budget
 from streamer.learning.adaptation.choosing import FEWEST_NAMES, choose_types
-from streamer.learning.adaptation.corpus import MOST_CHARACTERS, first_characters
+from streamer.learning.adaptation.corpus import MOST_CHARACTERS, NO_TEXT, first_characters
 from streamer.learning.adaptation.examples import make_examples
 from streamer.learning.adaptation.labelling import TaughtType, label_corpus
 from streamer.learning.install import TrainingJob, latest_texts, make_version, release_texts, sole_learner
@@ -71,7 +71,7 @@ def _adapt(
     if texts is None:
         texts = latest_texts(folder, database, MOST_CHARACTERS, longest=MOST_CHARACTERS)
     if not (corpus := first_characters(texts)):
-        return "there is no text to learn from; ingest some documents, or give --text"
+        return NO_TEXT
 
     matches, wanted = _match(corpus, loader, setup, progress), types or setup.settings.types
     source = digest(corpus, [[(s.start, s.end, s.type) for s in found] for found in matches], 1.0 * minutes, wanted)
