@@ -20,6 +20,7 @@ SLOW_PATHS = (
     "deploy",
     "streamer/learning/test_adapt.py",
     "streamer/learning/test_adapt_encoder.py",
+    "streamer/learning/test_distil.py",
     "streamer/learning/test_learn.py",
     "streamer/learning/test_benchmark.py",
     "streamer/learning/test_baselines.py",
