@@ -1,16 +1,19 @@
 """The ratios of docs/speed.md, each measured side by side on the cores that this process may use.
 
-python -m benchmarks.speed raw given ray indexing length opening [--kb mesh.jsonl.gz]     (reads $STREAMER_DATA)
+python -m benchmarks.speed raw given ray indexing length opening [--kb mesh.jsonl.gz] [--tagger FOLDER]
+
+It reads $STREAMER_DATA. The comparisons with plain transformers are by CPU time, so other load disturbs them less.
 """
 
 import argparse
+import gc
 import gzip
 import json
 import shutil
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -29,6 +32,7 @@ from streamer.pipeline.loop import BatchLoop
 from streamer.progress import silent
 from streamer.readers import ReadOptions, read_kb, read_labelled
 from streamer.records import Document
+from streamer.settings import Settings
 from streamer.sources.finite import RecordSource
 from streamer.vectors import Vectors
 from streamer.workspace.create import open_workspace
@@ -58,18 +62,25 @@ def opening_of(stream: str, split: str, characters: int) -> list[Document]:
 
 
 def ingested(
-    stream: str, warm_up: Sequence[Document], timed: Sequence[Document], engine: str = "local", size: int = 32
+    stream: str,
+    warm_up: Sequence[Document],
+    timed: Sequence[Document],
+    engine: str = "local",
+    size: int = 32,
+    *,
+    tagger: str = Settings().tagger,
+    clock: Callable[[], float] = time.perf_counter,
 ) -> tuple[float, BatchReport]:
     """Return the seconds from the first timed document to the last commit, in a fresh workspace."""
     with tempfile.TemporaryDirectory() as scratch:
         kb = stream_folder(stream) / "kb.jsonl.gz"
-        folder, settings = open_workspace(Path(scratch), kb, {"batch_size": size}, ReadOptions())
+        folder, settings = open_workspace(Path(scratch), kb, {"batch_size": size, "tagger": tagger}, ReadOptions())
         with started(engine, None, folder, settings) as running, folder.connect() as database:
             loop = BatchLoop(running, folder, database, silent)
             list(loop.run(RecordSource(warm_up, detect=False)))
-            start = time.perf_counter()
+            start = clock()
             report = sum((report for _, report in loop.run(RecordSource(timed, detect=False))), BatchReport())
-            return time.perf_counter() - start, report
+            return clock() - start, report
 
 
 def _compared(ours: float, plain: float, report: BatchReport) -> Row:
@@ -86,21 +97,22 @@ def _ratio(ours: float, other: float) -> Row:
     return {"speed_ratio": round(other / ours, 2), "seconds": round(ours, 2), "other_seconds": round(other, 2)}
 
 
-def raw(_: Path | None) -> Iterator[Row]:
+def raw(options: argparse.Namespace) -> Iterator[Row]:
+    """Compare the whole job, with `--tagger` or the default one, with the default one's pipeline."""
     for stream in ("news", "wiki"):
-        timed = opening_of(stream, "test", _RAW_CHARACTERS)
-        ours, report = ingested(stream, opening_of(stream, "dev", 1), timed)
+        warm_up, timed = opening_of(stream, "dev", 1), opening_of(stream, "test", _RAW_CHARACTERS)
+        ours, report = ingested(stream, warm_up, timed, tagger=options.tagger, clock=time.process_time)
         yield {"stream": stream} | _compared(ours, speed_plain.detecting(timed), report)
 
 
-def given(_: Path | None) -> Iterator[Row]:
+def given(_: argparse.Namespace) -> Iterator[Row]:
     timed = documents("pubmed", "test")[:_GIVEN]
-    ours, report = ingested("pubmed", documents("pubmed", "dev")[:2], timed)
+    ours, report = ingested("pubmed", documents("pubmed", "dev")[:2], timed, clock=time.process_time)
     entities = sum(1 for _ in read_kb(stream_folder("pubmed") / "kb.jsonl.gz", ReadOptions()))
     yield _compared(ours, speed_plain.linking(timed, entities), report)
 
 
-def ray(_: Path | None) -> Iterator[Row]:
+def ray(_: argparse.Namespace) -> Iterator[Row]:
     """Compare Ray with the local engine, after a warm-up in which the pool of encoders fills the cores."""
     for name, warm_up, timed in (
         ("pubmed", documents("pubmed", "train")[:320], documents("pubmed", "test")),
@@ -111,7 +123,7 @@ def ray(_: Path | None) -> Iterator[Row]:
         yield {"stream": name, "batch_size": size} | _ratio(remote, local)
 
 
-def indexing(_: Path | None) -> Iterator[Row]:
+def indexing(_: argparse.Namespace) -> Iterator[Row]:
     """Compare indexing with plain transformers. Our time includes the index by spelling and the lexicon."""
     entities = list(islice(read_kb(stream_folder("pubmed") / "kb.jsonl.gz", ReadOptions()), 0, 14 * _INDEXED, 14))
     texts: list[str] = []
@@ -127,14 +139,14 @@ def indexing(_: Path | None) -> Iterator[Row]:
 
         write_table(entities, Path(name))
         parts = partial(map, partial(embed_entities, embed=embed))
-        start = time.perf_counter()
+        start = time.process_time()
         snapshot = index_kb(Path(name, TABLE), uuid4().hex, loader.encoder_folder, parts, silent)
-        ours, count = time.perf_counter() - start, len(KbTable.open(snapshot / TABLE))
+        ours, count = time.process_time() - start, len(KbTable.open(snapshot / TABLE))
         shutil.rmtree(snapshot)
     yield {"entities": count, "texts": len(texts)} | _ratio(ours, speed_plain.encoding(texts))
 
 
-def length(_: Path | None) -> Iterator[Row]:
+def length(_: argparse.Namespace) -> Iterator[Row]:
     """Compare one document, raw or with given mentions, with one that is ten times as long."""
     pool = documents("pubmed", "test")
     for name, count, tagged in (("raw", 8, True), ("given", 40, False)):
@@ -157,9 +169,9 @@ def _joined(parts: Sequence[Document], tagged: bool) -> Document:
     return Document(id=uuid4().hex, text=text, mentions=None if tagged else tuple(mentions))
 
 
-def opening(kb: Path | None) -> Iterator[Row]:
+def opening(options: argparse.Namespace) -> Iterator[Row]:
     """Time the whole command, from a new process and a new workspace to one committed batch."""
-    if kb is None:
+    if (kb := options.kb) is None:
         raise SystemExit("`opening` needs --kb, a large KB as .jsonl.gz")
     with tempfile.TemporaryDirectory() as name, gzip.open(kb) as lines:
         small, batch = Path(name, "small.jsonl"), Path(name, "batch.jsonl")
@@ -186,9 +198,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("names", nargs="+", choices=benchmarks)
     parser.add_argument("--kb", type=Path)
+    parser.add_argument("--tagger", default=Settings().tagger, help="for our side of `raw`")
     options = parser.parse_args()
+    gc.freeze()  # or our side would keep scanning torch and transformers, which `streamer ingest` does not import
     for name in options.names:
-        for row in benchmarks[name](options.kb):
+        for row in benchmarks[name](options):
             print(json.dumps({"benchmark": name} | row), flush=True)
 
 

@@ -1,4 +1,4 @@
-"""The speed benchmark's baselines: the same models in plain transformers. Each function returns its seconds."""
+"""The speed benchmark's baselines: the same models in plain transformers. Each function returns its CPU seconds."""
 
 import time
 from collections.abc import Sequence
@@ -18,13 +18,13 @@ _WINDOW = 64
 
 
 def detecting(documents: Sequence[Document]) -> float:
-    """Time the tagging pipeline. Without a stride it would read only the start of a long text."""
+    """Return the tagging pipeline's CPU time. Without a stride it would read only the start of a long text."""
     tag = pipeline("token-classification", Settings().tagger, aggregation_strategy="first", stride=32, device="cpu")
     texts = sorted((document.text for document in documents), key=len)
     tag(texts[:2])
-    start = time.perf_counter()
+    start = time.process_time()
     tag(texts, batch_size=8)
-    return time.perf_counter() - start
+    return time.process_time() - start
 
 
 class _Encoder:
@@ -47,9 +47,9 @@ class _Encoder:
 
 def encoding(texts: Sequence[str]) -> float:
     encoder = _Encoder()
-    start = time.perf_counter()
+    start = time.process_time()
     encoder(texts, MAX_TOKENS)
-    return time.perf_counter() - start
+    return time.process_time() - start
 
 
 def linking(documents: Sequence[Document], entities: int) -> float:
@@ -57,7 +57,7 @@ def linking(documents: Sequence[Document], entities: int) -> float:
     encoder = _Encoder()
     index = faiss.IndexFlatIP(encoder.dimension)
     index.add(np.random.default_rng(0).random((entities, encoder.dimension), dtype=np.float32))
-    start, windows = time.perf_counter(), []
+    start, windows = time.process_time(), []
     for document in documents:
         tokens = encoder.tokenizer(document.text, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
         starts, ends = zip(*tokens["offset_mapping"], strict=True)
@@ -66,4 +66,4 @@ def linking(documents: Sequence[Document], entities: int) -> float:
             first = max(0, min(middle - _WINDOW // 2, len(starts) - _WINDOW))
             windows.append(document.text[starts[first] : ends[min(first + _WINDOW, len(ends)) - 1]])
     index.search(encoder(windows, _WINDOW), 10)
-    return time.perf_counter() - start
+    return time.process_time() - start
