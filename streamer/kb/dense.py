@@ -8,6 +8,7 @@ from pathlib import Path
 import faiss
 import numpy as np
 
+from streamer.kb.flat import search_flat
 from streamer.kb.lists import blas_search, empty_lists, learn_centroids, sample_places
 from streamer.vectors import Indices, Vectors
 
@@ -57,8 +58,9 @@ class DenseIndex:
         if not len(queries):
             return []
         try:
+            search = partial(search_flat, self._index) if type(self._index) is faiss.IndexFlatIP else self._index.search
             with blas_search():
-                scores, rows = self._index.search(queries.astype(np.float32), count)
+                scores, rows = search(queries.astype(np.float32), count)
         except RuntimeError as error:
             if self._fallback is None:
                 raise

@@ -6,11 +6,13 @@ from pathlib import Path
 import numpy as np
 import torch
 import transformers
+from onnx import TensorProto
 from onnxruntime.quantization import QuantType, quantize_dynamic
 from tokenizers import Tokenizer, normalizers
 
 from streamer.errors import InputError, StreamerError
 from streamer.files.cache import link_or_copy
+from streamer.models.attention import fuse_attention
 from streamer.models.card import (
     CARD,
     GRAPH,
@@ -106,9 +108,19 @@ def _best_graph(
 
     try:
         _export(head, probes[1], full)
+        if head.card.role == "tagger":  # an encoder's sequences are too short to gain
+            fuse_attention(full, getattr(head.model.config, "num_attention_heads", 0))
         if int8:
             # Seven-bit weights cannot saturate the 16-bit sums of processors without VNNI.
-            quantize_dynamic(full, graph, ["MatMul"], per_channel=True, reduce_range=True, weight_type=QuantType.QInt8)
+            quantize_dynamic(
+                full,
+                graph,
+                ["MatMul"],
+                per_channel=True,
+                reduce_range=True,
+                weight_type=QuantType.QInt8,
+                extra_options={"DefaultTensorType": TensorProto.FLOAT},
+            )
             if graph_agrees():
                 return "int8", ""
         full.replace(graph)

@@ -2,18 +2,20 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import onnxruntime
 from tokenizers import Tokenizer
 
+from streamer.files.cache import cached
 from streamer.models.card import GRAPH, TOKENIZER, read_card
 from streamer.models.devices import GPU_FAILURES, cause_of, uses_gpu, warn_of_fallback
 from streamer.models.probes import probe_ids
@@ -25,8 +27,17 @@ if TYPE_CHECKING:
 
 GPU = "cuda"  # as torch names it
 _CALL_TOKENS = 512
+_SHORT = 16  # tokens; a longer sequence gains nothing by sharing a call
+_SHORT_CALL_TOKENS = 192
+_WORTH_LOADING = 200  # short sequences; by then, sharing calls is likely to repay the loading of its graph
+_SHARING_GRAPH = "own-scales-1.onnx"  # raise the number when `give_own_scales` changes
 
 Network = Callable[[Sequence[Sequence[int]]], list[Floats]]
+
+
+class _Call(NamedTuple):
+    network: Network
+    indexes: list[int]  # of the sequences
 
 
 @dataclass(frozen=True)
@@ -56,7 +67,10 @@ class OnnxNetwork:
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = 3
         options.enable_mem_pattern = False  # it would keep a plan for every length seen
-        return cls(onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"]))
+        unfused = ["SkipLayerNormFusion"]  # fused, the addition and the normalisation take several times as long
+        if graph.name == _SHARING_GRAPH:
+            unfused.append("MatMulIntegerToFloatFusion")  # that takes one scale for a call
+        return cls(onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"], disabled_optimizers=unfused))
 
     def __call__(self, sequences: Sequence[Sequence[int]]) -> list[Floats]:
         return list(self._session.run(None, {"ids": np.array(sequences, dtype=np.int64)})[0])
@@ -78,6 +92,7 @@ class Model:
         self.hardware = hardware
         self._folder = folder
         self._on_gpu: TorchNetwork | None = None
+        self._short_seen = 0
         frame = self.tokenizer.encode("a")
         inner = [index for index, special in enumerate(frame.special_tokens_mask) if not special]
         self._opening, self._closing = frame.ids[: inner[0]], frame.ids[inner[-1] + 1 :]
@@ -148,11 +163,47 @@ class Model:
     def _run_on_cpu(self, framed: Sequence[Sequence[int]], together: bool) -> list[Floats]:
         if not framed:
             return []
-        calls = _by_length(framed) if together else [[index] for index in range(len(framed))]
+        calls = list(self._calls(framed, together))
+
+        def make(call: _Call) -> list[Floats]:
+            return call.network([framed[index] for index in call.indexes])
+
         with self._one_thread_a_call(), ThreadPoolExecutor(self.hardware.threads) as pool:
-            results = pool.map(self._on_cpu, ([framed[index] for index in call] for call in calls))
-            placed = dict(zip(chain(*calls), chain(*results), strict=True))
+            results = (pool.map if self.hardware.threads > 1 else map)(make, calls)
+            placed = dict(zip((index for call in calls for index in call.indexes), chain(*results), strict=True))
         return [placed[index] for index in range(len(framed))]
+
+    def _calls(self, framed: Sequence[Sequence[int]], together: bool) -> Iterator[_Call]:
+        """Group the sequences into calls that need no padding and stay within the processor's cache."""
+        alike: defaultdict[int, list[int]] = defaultdict(list)
+        for index, sequence in enumerate(framed):
+            alike[len(sequence)].append(index)
+        self._short_seen += 0 if together else sum(len(sequence) <= _SHORT for sequence in framed)
+        sharing = self._sharing if self._short_seen >= _WORTH_LOADING else None
+        for length, members in alike.items():
+            if together:
+                network, size = self._on_cpu, max(1, _CALL_TOKENS // length)
+            elif sharing and length <= _SHORT and len(members) > 2:
+                network, size = sharing, _SHORT_CALL_TOKENS // length
+            else:
+                network, size = self._on_cpu, 1
+            yield from (_Call(network, members[start : start + size]) for start in range(0, len(members), size))
+
+    @cached_property
+    def _sharing(self) -> Network | None:
+        """A network that gives sequences which share a call their outputs alone, bit for bit, if there is one."""
+        card = self.card
+        plain = card.recipe.pooling in (("mean",), ("cls",)) and not (card.recipe.layers or card.prompt_tokens)
+        if (card.role, card.runtime, plain) != ("encoder", "int8", True):
+            return None
+        longest = max(probe_ids(self.tokenizer, card), key=len)
+        probes = [[longest[start : start + length] for start in range(3)] for length in (4, 7)]
+        try:
+            network = OnnxNetwork.load(_sharing_graph(self._folder))
+            same = all(np.array_equal(network(own), [self._on_cpu([ids])[0] for ids in own]) for own in probes)
+        except Exception:  # any architecture may fail in its own way, and then runs one sequence at a time
+            return None
+        return network if same else None
 
     def _one_thread_a_call(self) -> AbstractContextManager[None]:
         if self.card.runtime != "torch":
@@ -162,13 +213,12 @@ class Model:
         return single_threaded()
 
 
-def _by_length(sequences: Sequence[Sequence[int]]) -> list[list[int]]:
-    """Group the sequences' indexes into calls that need no padding and stay within the processor's cache."""
-    alike: defaultdict[int, list[int]] = defaultdict(list)
-    for index, sequence in enumerate(sequences):
-        alike[len(sequence)].append(index)
-    calls = []
-    for length, members in alike.items():
-        size = max(1, _CALL_TOKENS // length)
-        calls += [members[start : start + size] for start in range(0, len(members), size)]
-    return calls
+def _sharing_graph(prepared: Path) -> Path:
+    """Return the graph in which each sequence is quantised by itself. It is made on first use, and cached."""
+
+    def build(draft: Path) -> None:
+        from streamer.models.batching import give_own_scales
+
+        give_own_scales(prepared / GRAPH, draft / _SHARING_GRAPH)
+
+    return cached(f"graphs/{prepared.name}-{Path(_SHARING_GRAPH).stem}", build) / _SHARING_GRAPH

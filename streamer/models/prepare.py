@@ -21,7 +21,7 @@ from streamer.models.recipe import first_release_recipe, read_recipe
 _warn_once = cache(logging.getLogger(__name__).warning)
 
 _LARGE_FILE = 2**24  # bytes; a smaller one can be written twice within one tick of the file system's clock
-_LAYOUT = 1  # raise it when a prepared folder changes, so that old ones are made again
+_LAYOUTS = {"encoder": 1, "tagger": 2}  # raise one when a prepared folder changes, so that old ones are made again
 # Beside the modules' folders, the files that say how text goes into a model and how its output is pooled.
 _VARIANT_FILES = ("tokenizer*", "vocab.*", "merges.txt", "*.model", "*tokens*.json", "modules.json", "*sentence_*.json")
 # The default encoder's variant is left out of its fingerprint, so that the KB indexes of release 0.1 stay in use.
@@ -111,7 +111,7 @@ def prepare(name: str, role: Role, runtime: Runtime, expected: str | None = None
         # The new vectors of an older workspace have to compare with those that it holds.
         convert(name, source, draft, role, runtime, read_recipe if wanted == found else first_release_recipe)
 
-    folder = cached(f"models/{wanted}-{role}-{runtime}-{_LAYOUT}", build)
+    folder = cached(f"models/{wanted}-{role}-{runtime}-{_LAYOUTS[role]}", build)
     if failure := read_card(folder).export_failure:
         _warn_once(f"The {role} {name} runs in torch, which is slower on a CPU, because {failure}")
     return folder

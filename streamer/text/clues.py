@@ -153,9 +153,13 @@ def _is_plain(word: str) -> bool:
 
 
 def _names(texts: Iterable[str], own: set[str]) -> tuple[str, ...]:
-    names = ([word for word in words_of(text) if word not in FUNCTION_WORDS] for text in texts)
-    kept = (words for words in names if 0 < len(words) <= 4 and not own.issuperset(words))
+    kept = (words for words in map(_name_words, texts) if 0 < len(words) <= 4 and not own.issuperset(words))
     return tuple(dict.fromkeys(f"{words[0]} {words[-1]}" if len(words) > 1 else words[0] for words in kept))
+
+
+@lru_cache(maxsize=2_000)
+def _name_words(name: str) -> tuple[str, ...]:
+    return tuple(word for word in words_of(name) if word not in FUNCTION_WORDS)
 
 
 def _stated_age(after: str) -> int | None:

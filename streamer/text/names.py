@@ -11,6 +11,7 @@ MAX_LENGTH = 200  # of a name, as far as comparing goes
 
 # C++ and C# are not C. Marks stay, since many scripts spell vowels with them.
 _WORD = regex.compile(r"\p{N}+|[\p{L}\p{M}]+(?:\+\+|#)?")
+_ASCII_WORD = re.compile(r"[a-z]+(?:\+\+|#)?|[0-9]+")  # the same for ASCII in lower case, and quicker
 _ACCENT = re.compile("[\u0300-\u036f\u00ad\u200b-\u200d]")
 _POSSESSIVE = re.compile("(?<=\\w)['\u2019]s\\b")
 _QUALIFIED = re.compile(r"(.+?) \(([^()]+)\)|([^,]+), (.+)")
@@ -69,7 +70,11 @@ def words_of(text: str) -> list[str]:
     """Split a text into words without case, accents, possessives or plural endings."""
     if not text.isascii():
         text = _ACCENT.sub("", unicodedata.normalize("NFKD", text))
-    return [_singular(word) for word in _WORD.findall(_POSSESSIVE.sub("", text.casefold()))]
+    text = text.casefold()
+    if "'" in text or "\u2019" in text:
+        text = _POSSESSIVE.sub("", text)
+    words = _ASCII_WORD.findall(text) if text.isascii() else _WORD.findall(text)
+    return [_singular(word) if word[-1] == "s" else word for word in words]
 
 
 @lru_cache(maxsize=20_000)
@@ -102,6 +107,6 @@ def split_qualifier(title: str) -> tuple[str, str]:
 
 
 def _singular(word: str) -> str:
-    if len(word) <= 4 or word[-1] != "s" or word.endswith(("ss", "us", "is")):
+    if len(word) <= 4 or word.endswith(("ss", "us", "is")):
         return word
     return word[:-3] + "y" if word.endswith("ies") else word[:-1]

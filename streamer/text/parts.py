@@ -20,6 +20,7 @@ _DOTTED = re.compile(r"(?:\b[A-Za-z]\.){2,}$")
 _TOKEN = re.compile(r"\d+(?:\.\d+)?(?:(?:st|nd|rd|th)\b)?|[A-Za-z]+")
 _SIGN = re.compile(r"(?<=\w)[+#]+(?!\w)|\([+-]\)")
 _CODE = re.compile(r"[a-z\d]+(?:[-./][a-z\d]+)*")
+_DIGIT = re.compile(r"\d")
 _INVERTED = re.compile(r"([^,\d]+), ([A-Z][^,\d]*)")
 _UMLAUTS = str.maketrans({"\u00e4": "ae", "\u00f6": "oe", "\u00fc": "ue", "\u00f8": "oe", "\u00e5": "aa"})
 _ARABIC = {value: numeral for numeral, value in vocabulary.ROMAN.items()}
@@ -78,6 +79,8 @@ def parts_of(text: str) -> Parts:
 
 def codes_in(text: str) -> tuple[str, ...]:
     """Find the model numbers and like codes in a text: runs of four or more characters that hold a digit."""
+    if not _DIGIT.search(text):
+        return ()
     runs = ("".join(filter(str.isalnum, run)) for run in _CODE.findall(text.lower()) if not run.isalpha())
     return tuple(dict.fromkeys(run for run in runs if len(run) >= 4 and not run.isalpha()))
 

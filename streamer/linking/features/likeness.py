@@ -97,4 +97,7 @@ def _inflects(word: str, others: Iterable[str]) -> bool:
     if len(word) < 5:
         return False
     stem = word[: max(5, len(word) - 3)]
-    return any(other.startswith(stem) and len(other) <= len(stem) + 5 for other in others)
+    for other in others:  # noqa: SIM110 (a generator takes twice as long, and this runs for every word of every pair)
+        if other.startswith(stem) and len(other) <= len(stem) + 5:
+            return True
+    return False

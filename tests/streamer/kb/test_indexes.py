@@ -4,6 +4,7 @@ import pytest
 
 from streamer.kb import dense, lists
 from streamer.kb.dense import DenseIndex, write_dense_index
+from streamer.kb.flat import search_flat
 from streamer.kb.lexicon import Lexicon
 from streamer.kb.live import LiveIndex
 from streamer.records import Entity
@@ -28,6 +29,13 @@ def test_exact_search_equals_brute_force():
     stored, queries = vectors(500), vectors(30, seed=1)
     expected = np.argsort(-cosines(queries, stored), axis=1, kind="stable")[:, :10]
     assert np.array_equal(DenseIndex.exact(stored).search(queries, 10), expected)
+
+
+def test_the_flat_search_gives_what_faiss_gives_over_several_blocks():
+    index, queries = faiss.IndexFlatIP(32), vectors(300, seed=1).astype(np.float32)
+    index.add(vectors(2500).astype(np.float32))
+    with lists.blas_search():
+        assert np.array_equal(search_flat(index, queries, 10), index.search(queries, 10))
 
 
 @pytest.mark.parametrize("count", [30, 300])

@@ -6,12 +6,14 @@ import torch
 import transformers
 
 from streamer.errors import InputError
-from streamer.models.card import read_card
+from streamer.models import network
+from streamer.models.card import GRAPH, read_card
 from streamer.models.embedder import Embedder
-from streamer.models.network import Hardware, Model
+from streamer.models.network import Hardware, Model, OnnxNetwork
 from streamer.models.prepare import fingerprint_of, prepare
 from streamer.models.torch_network import TorchNetwork
 from streamer.settings import Settings
+from streamer.text.english import WORD_LIST
 from streamer.vectors import cosines, paired_cosines, quantise
 
 TEXTS = ["Oslo", "Zorvex Labs", "acute kidney failure", "The line to Bergen closes for repairs in March."]
@@ -19,6 +21,10 @@ TEXTS = ["Oslo", "Zorvex Labs", "acute kidney failure", "The line to Bergen clos
 
 def embedder(runtime="auto", threads=1):
     return Embedder(Model.load(prepare(Settings().encoder, "encoder", runtime), Hardware(threads)))
+
+
+def token_ids(texts):
+    return [row.ids for row in embedder().model.tokenizer.encode_batch(texts, add_special_tokens=False)]
 
 
 @pytest.mark.parametrize(("runtime", "least"), [("auto", 0.97), ("onnx", 0.995), ("torch", 0.995)])
@@ -84,3 +90,19 @@ def test_what_is_no_model_of_that_kind_is_refused_with_the_cause(tmp_path):
 def test_the_default_encoder_keeps_the_cache_entry_of_the_first_release():
     """The KB indexes, which take long to make, are named after it."""
     assert prepare(Settings().encoder, "encoder", "auto").name == "8d8e502a2ef2a13589b5f9f0e5c144c7-encoder-auto-1"
+
+
+def test_many_names_share_calls_and_keep_the_vectors_that_they_have_alone(monkeypatch):
+    words = WORD_LIST.read_text().split()[5_000:]
+    names = [" ".join(words[start : start + 1 + start % 7]) for start in range(300)]
+    alone = embedder().model.run(token_ids(names[:60]))  # too few to load the graph that shares calls
+    sizes, call = [], OnnxNetwork.__call__
+    monkeypatch.setattr(OnnxNetwork, "__call__", lambda self, some: sizes.append(len(some)) or call(self, some))
+    assert np.array_equal(embedder(threads=2).model.run(token_ids(names))[:60], alone)
+    assert len(sizes) < len(names) / 3
+
+
+def test_a_graph_whose_sequences_affect_each_other_is_not_shared(monkeypatch):
+    monkeypatch.setattr(network, "_sharing_graph", lambda prepared: prepared / GRAPH)
+    ids = token_ids(WORD_LIST.read_text().split()[5_000:5_250])
+    assert np.array_equal(embedder().model.run(ids)[:9], embedder().model.run(ids[:9]))
