@@ -1,7 +1,7 @@
 """Trains the student on the teacher's scores, and compares the two on held-out text."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
 from pathlib import Path
@@ -18,10 +18,12 @@ from streamer.learning.judge import Judge
 from streamer.learning.learn import LearningReport
 from streamer.learning.methods import Training
 from streamer.learning.tagger import TrainableTagger, best_device
+from streamer.learning.tags import TagSet
 from streamer.learning.teacher import LocalTeacher, Scores, Teacher
 from streamer.learning.trainer import score_once
 from streamer.learning.verdict import Margins, compare_taggers
 from streamer.learning.windows import Window
+from streamer.models.card import GUESSED_TYPES
 from streamer.progress import Progress
 from streamer.records import Document
 from streamer.settings import Device
@@ -66,6 +68,8 @@ class DistillationJob:
             progress=progress,
         )
         fix_vectors(student)
+        guessed = getattr(old.network.config, GUESSED_TYPES, ())
+        student.tags = _with_strict_types(old.tags, logits.argmax(1), guessed)
         scored = [Document(id=str(number), text=text) for number, text in enumerate(self.held_out)]
         judge = Judge(old, scored, (), (), progress)
         after = student.find(self.held_out, progress, "scoring the new tagger")
@@ -86,6 +90,20 @@ class DistillationJob:
         count = max(1, sum(total <= most for total in totals))
         epochs = int(self.tokens / totals[count - 1] - self.teacher_cost)
         return windows[:count], replace(_TRAINING, epochs=min(max(epochs, _FEWEST_EPOCHS), _MOST_EPOCHS))
+
+
+def _with_strict_types(tags: TagSet, teacher_tags: Tensor, guessed: Collection[str]) -> TagSet:
+    """Make strict the types whose mentions the teacher mostly opens with B-, which spares the student fragments.
+
+    A teacher that learnt IOB1 opens them with I-. A `guessed` type stays as it is, as a strict one counts as sure.
+    """
+
+    def opens_with_b(name: str) -> bool:
+        begins, goes_on = teacher_tags == tags.begin(name), teacher_tags == tags.begin(name) + 1
+        return bool(begins.sum() > (goes_on[1:] & ~(begins | goes_on)[:-1]).sum())
+
+    strict = (name for name in tags.types if name in tags.strict or (name not in guessed and opens_with_b(name)))
+    return replace(tags, strict=tuple(strict))
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,9 +8,10 @@ from streamer import Workspace
 from streamer.errors import InputError
 from streamer.learning.adaptation.adapt import adapt_workspace
 from streamer.learning.distillation.student import fix_vectors, make_student
-from streamer.learning.distillation.training import DistillationJob
+from streamer.learning.distillation.training import DistillationJob, _with_strict_types
 from streamer.learning.jobs import train_here
 from streamer.learning.tagger import TrainableTagger
+from streamer.learning.tags import TagSet
 from streamer.learning.windows import Window
 from tests.support import run, write_lines
 
@@ -95,6 +96,12 @@ def test_the_budget_limits_the_text_and_then_the_epochs(tmp_path, tokens, window
     job = DistillationJob("", [], [], tokens, 1.0, tmp_path)
     planned, training = job._plan([Window(range(100), [], [])] * 10)
     assert (len(planned), training.epochs) == (windows, epochs)
+
+
+def test_only_types_that_the_teacher_opens_with_b_become_strict():
+    tags = TagSet(("BIO", "IOB1", "guessed"))
+    teacher = ["O", "B-BIO", "I-BIO", "I-BIO", "O", "B-BIO", "O", "I-IOB1", "B-IOB1", "O", "I-IOB1", "O", "B-guessed"]
+    assert _with_strict_types(tags, torch.tensor([*map(tags.names.index, teacher)]), ["guessed"]).strict == ("BIO",)
 
 
 def test_a_student_of_an_uncased_encoder_sees_case(downloaded, small_encoder):
