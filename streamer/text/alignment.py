@@ -119,14 +119,14 @@ def relation(word: str, other: str, personal: bool) -> str:
         return ""
     if personal and are_nicknames(word, other):
         return "nickname"
-    if long in (f"{short}s", f"{short}es", f"{short[:-1]}ies"):
+    if long[-1] == "s" and long in (f"{short}s", f"{short}es", f"{short[:-1]}ies"):
         return "plural"
     if len(short) < 3 or are_opposites(word, other):
         return ""
     sound, other_sound = _sound(word), _sound(other)
     if sound == other_sound:
         return "transliterated"
-    if len(short) >= 5 and _INNER_VOWELS.sub("", sound) == _INNER_VOWELS.sub("", other_sound):
+    if len(short) >= 5 and _consonants(sound) == _consonants(other_sound):
         return "respelt"
     if personal and is_given_name(word) and is_given_name(other):
         return ""
@@ -135,15 +135,14 @@ def relation(word: str, other: str, personal: bool) -> str:
     return "shortened" if len(short) >= 4 and long.startswith(short) else ""
 
 
-@lru_cache(maxsize=50_000)
 def are_opposites(word: str, other: str) -> bool:
     """Tell whether two words exclude each other, as 'north' and 'south' or 'hypotension' and 'hypertension' do."""
     if word in vocabulary.ALTERNATIVES and other in vocabulary.ALTERNATIVES:
         related = word.startswith(other) or other.startswith(word)
         return vocabulary.ALTERNATIVES[word] == vocabulary.ALTERNATIVES[other] and not related
-    short, long = sorted((word, other), key=len)
-    if len(short) < 5 or short[-3:] != long[-3:]:
+    if word[-3:] != other[-3:] or min(len(word), len(other)) < 5:
         return False
+    short, long = sorted((word, other), key=len)
     negated = long.endswith(short) and long[: -len(short)] in vocabulary.NEGATING
     return negated or any(
         _opposed((word, other), order) for a, b in vocabulary.OPPOSITE_PREFIXES for order in ((a, b), (b, a))
@@ -158,3 +157,8 @@ def _opposed(words: Sequence[str], prefixes: Sequence[str]) -> bool:
 @lru_cache(maxsize=50_000)
 def _sound(word: str) -> str:
     return _DOUBLED.sub(r"\1", _SOUND.sub(lambda found: _SOUNDS[found[0]], re.sub("ff$", "v", word)))
+
+
+@lru_cache(maxsize=50_000)
+def _consonants(sound: str) -> str:
+    return _INNER_VOWELS.sub("", sound)

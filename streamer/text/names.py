@@ -48,7 +48,7 @@ class Name:
 
     @cached_property
     def is_acronym(self) -> bool:
-        capitals = sum(letter.isupper() for letter in self.text.removeprefix("The "))
+        capitals = sum(map(str.isupper, self.text.removeprefix("The ")))
         return 2 <= len(self.key) <= 8 and capitals >= 2 and 2 * capitals >= len(self.key)
 
     @cached_property
@@ -63,7 +63,8 @@ class Name:
 
     @cached_property
     def grams(self) -> frozenset[str]:
-        return frozenset(f" {word} "[start : start + 3] for word in self.words for start in range(len(word)))
+        padded = [f" {word} " for word in self.words]
+        return frozenset([word[start : start + 3] for word in padded for start in range(len(word) - 2)])
 
 
 def words_of(text: str) -> list[str]:

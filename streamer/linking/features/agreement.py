@@ -20,16 +20,20 @@ def longest_code_in(codes: Sequence[str], joined: str) -> float:
 
 
 def _longest_missing(one: Parts, other: Parts) -> float:
-    return max((len(code) * (code not in other.joined) for code in one.codes), default=math.nan)
+    return max(len(code) * (code not in other.joined) for code in one.codes) if one.codes else math.nan
 
 
 def _closest_codes(pair: Alignment, similarity: Callable[[str, str], float]) -> float:
-    return max((similarity(a, b) for a in pair.one.codes for b in pair.other.codes), default=math.nan)
+    if not (pair.one.codes and pair.other.codes):
+        return math.nan
+    return max(similarity(a, b) for a in pair.one.codes for b in pair.other.codes)
 
 
 def _shared_code(pair: Alignment) -> float:
+    if not (pair.one.codes or pair.other.codes):
+        return math.nan
     sides = (pair.one, pair.other), (pair.other, pair.one)
-    return max((longest_code_in(one.codes, other.joined) for one, other in sides if one.codes), default=math.nan)
+    return max(longest_code_in(one.codes, other.joined) for one, other in sides if one.codes)
 
 
 def _needs(relation: str, meaning: str) -> Feature[Alignment]:

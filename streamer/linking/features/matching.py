@@ -72,7 +72,7 @@ def match_names(name: Name, vector: Vectors, entries: Sequence[Entry], lexicon: 
     if not entries:
         return np.zeros((0, len(BY_NAME.names) + len(AGREEMENT.names)), dtype=np.float32)
     dense = iter(cosines(np.concatenate([entry.name_vectors for entry in entries]), vector).tolist())
-    wholes = cosines(np.stack([entry.vector for entry in entries]), vector).tolist()
+    wholes = cosines(np.array([entry.vector for entry in entries]), vector).tolist()
     matches = [
         _NameMatch(name, entry, [next(dense) for _ in entry.names], whole, lexicon)
         for entry, whole in zip(entries, wholes, strict=True)
@@ -129,7 +129,7 @@ class _Placed:
         own = frozenset(name_of(chain.evidence.name).words)
         self.title_rests = [[word for word in entry.names[0].words if word not in own] for entry in entries]
         self.descriptions = [entry.description_words for entry in entries]
-        self._vectors = np.stack([entry.vector for entry in entries])
+        self._vectors = np.array([entry.vector for entry in entries])
         self._described = np.array([bool(entry.entity.description) for entry in entries])
 
     def cosines(self, vector: Vectors | None) -> Floats | float:
@@ -147,7 +147,8 @@ class _Placed:
         return [any(name.key == key for name in entry.names) for entry in self.entries] if key else math.nan
 
     def title_codes(self) -> list[float]:
-        return [longest_code_in(parts_of(entry.entity.title).codes, self.document.joined) for entry in self.entries]
+        codes = (parts_of(entry.entity.title).codes for entry in self.entries)
+        return [longest_code_in(own, self.document.joined) if own else math.nan for own in codes]
 
     def codes_described(self) -> list[float] | float:
         if not (codes := parts_of(self.chain.evidence.name).codes):
