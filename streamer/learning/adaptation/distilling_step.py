@@ -66,7 +66,7 @@ def _distil(
         return "it is not among this workspace's detectors"
     large = Budget.for_model(locate(loader.tagger_name(setup.tagger)), minutes)
     if (encoder := _small_encoder(loader, large)) is None:
-        return "it is small already; to distil again, first roll back to the tagger that it came from"
+        return "it is small already; if it was distilled, roll back to its teacher to distil again"
     if texts is None:
         texts = latest_texts(folder, database, MOST_CHARACTERS, longest=MOST_CHARACTERS)
     if not (corpus := first_characters(texts)):
@@ -87,7 +87,11 @@ def _distil(
         base = _with_encoder(teacher, encoder)
         return DistillationJob(base, train, held_out, small.whole_model_tokens, teacher_cost, folder.checkpoints)
 
-    notes = {"distilled": {"from": source}, "adapted_types": report_in_use(database).get("adapted_types", [])}
+    notes = {
+        "size": f"{1 / times_smaller:.0%} of its teacher",
+        "distilled": {"from": source},
+        "adapted_types": report_in_use(database).get("adapted_types", []),
+    }
     version, report = make_version(folder, database, job_for, trainer, progress, notes=notes)
     return DistilledTagger(version, report.verdict, times_smaller)
 
