@@ -131,16 +131,17 @@ def indexing(_: argparse.Namespace) -> Iterator[Row]:
         folder, _settings = open_workspace(Path(name, "ws"), None, {}, ReadOptions())
         with folder.connect() as database:
             loader = Loader(folder, database)
-            loader.embedder.embed(["warm up"])
+            embedder, encoder = loader.embedder, loader.encoder_folder
+        embedder.embed(["warm up"])
 
         def embed(some: Sequence[str]) -> Vectors:
             texts.extend(some)
-            return loader.embedder.embed(some, together=True)
+            return embedder.embed(some, together=True)
 
         write_table(entities, Path(name))
         parts = partial(map, partial(embed_entities, embed=embed))
         start = time.process_time()
-        snapshot = index_kb(Path(name, TABLE), uuid4().hex, loader.encoder_folder, parts, silent)
+        snapshot = index_kb(Path(name, TABLE), uuid4().hex, encoder, parts, silent)
         ours, count = time.process_time() - start, len(KbTable.open(snapshot / TABLE))
         shutil.rmtree(snapshot)
     yield {"entities": count, "texts": len(texts)} | _ratio(ours, speed_plain.encoding(texts))

@@ -13,7 +13,7 @@ from streamer.files.cache import MANIFEST, cache_root, cached, digest, key_of, l
 from streamer.learning.adaptation.budget import Budget
 from streamer.learning.adaptation.corpus import MOST_CHARACTERS, NO_TEXT, first_characters
 from streamer.learning.distillation.training import ENCODER, DistillationJob
-from streamer.learning.install import latest_texts, make_version, release_texts, report_in_use, sole_learner
+from streamer.learning.install import latest_texts, make_version, report_in_use
 from streamer.learning.jobs import Trainer
 from streamer.learning.verdict import Verdict
 from streamer.models.card import WEIGHTS, model_files
@@ -43,17 +43,6 @@ class DistilledTagger:
 
 
 def distil_tagger(
-    folder: Folder, texts: Iterable[str] | None, trainer: Trainer, progress: Progress, *, minutes: float
-) -> DistilledTagger | str:
-    """Train a small tagger to imitate the one in use on `texts`, or on the stored ones. Or return why not."""
-    with sole_learner(folder) as database:
-        distilled = _distil(folder, database, texts, trainer, progress, minutes)
-        if texts is None and isinstance(distilled, str):
-            release_texts(folder)
-    return distilled
-
-
-def _distil(
     folder: Folder,
     database: Database,
     texts: Iterable[str] | None,
@@ -61,9 +50,8 @@ def _distil(
     progress: Progress,
     minutes: float,
 ) -> DistilledTagger | str:
+    """Train a small tagger to imitate the one in use on `texts`, or on the stored ones. Or return why not."""
     setup, loader = Setup.read(database), Loader(folder, database, progress)
-    if "tagger" not in setup.settings.detectors:
-        return "it is not among this workspace's detectors"
     large = Budget.for_model(locate(loader.tagger_name(setup.tagger)), minutes)
     if (encoder := _small_encoder(loader, large)) is None:
         return "it is small already; if it was distilled, roll back to its teacher to distil again"

@@ -14,7 +14,7 @@ from streamer.learning.adaptation.choosing import FEWEST_NAMES, choose_types
 from streamer.learning.adaptation.corpus import MOST_CHARACTERS, NO_TEXT, first_characters
 from streamer.learning.adaptation.examples import make_examples
 from streamer.learning.adaptation.labelling import TaughtType, label_corpus
-from streamer.learning.install import TrainingJob, latest_texts, make_version, release_texts, sole_learner
+from streamer.learning.install import TrainingJob, latest_texts, make_version
 from streamer.learning.jobs import Trainer
 from streamer.learning.methods import DISTANT
 from streamer.learning.verdict import Verdict
@@ -39,23 +39,6 @@ class AdaptedTagger:
 
 def adapt_tagger(
     folder: Folder,
-    texts: Iterable[str] | None,
-    trainer: Trainer,
-    progress: Progress,
-    *,
-    minutes: float,
-    types: Sequence[str] = (),
-) -> AdaptedTagger | str:
-    """Teach the tagger the KB's main types, or its `types`. If there is nothing to teach, return the reason."""
-    with sole_learner(folder) as database:
-        adapted = _adapt(folder, database, texts, trainer, progress, minutes, types)
-        if texts is None and isinstance(adapted, str):  # or a killed run's text would give this answer for ever
-            release_texts(folder)
-    return adapted
-
-
-def _adapt(
-    folder: Folder,
     database: Database,
     texts: Iterable[str] | None,
     trainer: Trainer,
@@ -63,9 +46,8 @@ def _adapt(
     minutes: float,
     types: Sequence[str],
 ) -> AdaptedTagger | str:
+    """Teach the tagger the KB's main types, or its `types`. If there is nothing to teach, return the reason."""
     setup, loader = Setup.read(database), Loader(folder, database, progress)
-    if "tagger" not in setup.settings.detectors:
-        return "it is not among this workspace's detectors"
     if not any(entity.type for entity in _entities(loader, setup)):
         return "the KB's entities have no types to teach it; give the KB a column `type`"
     if texts is None:
