@@ -98,7 +98,7 @@ def identity_examples(labelled: Sequence[Labelled], overlay: Overlay) -> Example
     worded = [(chain.name.casefold(), kind_of(chain.type)) for chain in evidence]
     pairs = [
         (a, b)
-        for a, b in (likely_pairs(evidence) if chains else [])
+        for a, b in (likely_pairs(evidence, all_near=True) if chains else [])
         if worded[a] != worded[b] or chains[a][1] == chains[b][1]
     ]
     return Examples(

@@ -8,8 +8,9 @@ from typing import Any
 import faiss
 import numpy as np
 
+from streamer.kb.flat import search_flat
 from streamer.kb.lists import PROBED_VECTORS, blas_search, empty_lists, sample_places, size_probe
-from streamer.vectors import Vectors, unit
+from streamer.vectors import Floats, Indices, Vectors, unit
 
 _CHUNK = 65_536
 # This search is serial, and a name's twins lie in the nearest lists. So it reads a share of the vectors, up to a limit.
@@ -72,10 +73,7 @@ class LiveIndex:
         """Return the owners of each query's `count` nearest vectors with a cosine above `floor`, nearest first."""
         if not len(queries) or not self._owners:
             return [{} for _ in queries]
-        if isinstance(self._index, faiss.IndexIVF):
-            size_probe(self._index, len(self), min(_READ_SHARE * len(self), _MOST_READ) / PROBED_VECTORS)
-        with blas_search():
-            scores, slots = self._index.search(queries.astype(np.float32), count + 1)
+        scores, slots = self._nearest(queries.astype(np.float32), count + 1)
         scale = unit(self._dimension)
         results = []
         for row_scores, row_slots in zip(scores.tolist(), slots.tolist(), strict=True):
@@ -92,6 +90,15 @@ class LiveIndex:
                 found.setdefault(owner, -negated / scale)
             results.append(found)
         return results
+
+    def _nearest(self, queries: Floats, count: int) -> tuple[Floats, Indices]:
+        if isinstance(self._index, faiss.IndexIVF):
+            size_probe(self._index, len(self), min(_READ_SHARE * len(self), _MOST_READ) / PROBED_VECTORS)
+            with blas_search():
+                return self._index.search(queries, count)
+        flat: Any = faiss.downcast_index(self._index.index)
+        scores, rows = search_flat(flat, queries, count)
+        return scores, np.where(rows < 0, -1, faiss.vector_to_array(self._index.id_map)[rows])
 
     def _read(self, slots: Sequence[int]) -> np.ndarray:
         if isinstance(self._index, faiss.IndexIVF):

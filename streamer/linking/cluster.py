@@ -15,7 +15,7 @@ from streamer.linking.chains import CandidateBatch, Chain, Decision
 from streamer.linking.evidence import Evidence, Key
 from streamer.linking.features.ranking import longer_names
 from streamer.linking.features.weighing import Contest, Option
-from streamer.linking.identity import NEIGHBOURS, are_relatives, is_worth_comparing, same_probabilities
+from streamer.linking.identity import NEAR, NEIGHBOURS, are_relatives, is_worth_comparing, same_probabilities
 from streamer.linking.linker import LinkerContext
 from streamer.linking.paper.clusterers import CLUSTERERS
 from streamer.linking.profiles import Background, Frequencies, Profile, overlap
@@ -122,8 +122,11 @@ def partition(members: Sequence[int], probabilities: Mapping[Pair, float], thres
     return list(parts.values())
 
 
-def likely_pairs(chains: Sequence[Evidence]) -> list[tuple[int, int]]:
-    """List the pairs to score: they share a key, have near vectors, or one name is inside another of its document."""
+def likely_pairs(chains: Sequence[Evidence], *, all_near: bool = False) -> list[tuple[int, int]]:
+    """List the pairs to score: they share a key, have near vectors, or one name is inside another of its document.
+
+    `all_near` adds the neighbours that are not worth comparing, from which a network learns what tells names apart.
+    """
     firsts: dict[Key, int] = {}
     documents: defaultdict[str, list[int]] = defaultdict(list)
     for index, chain in enumerate(chains):
@@ -139,7 +142,11 @@ def likely_pairs(chains: Sequence[Evidence]) -> list[tuple[int, int]]:
     nearest = DenseIndex.exact(vectors[distinct]).search(vectors, NEIGHBOURS)
     for index, rows in enumerate(nearest):
         scored = zip(distinct[rows].tolist(), cosines(vectors[distinct[rows]], vectors[index]).tolist(), strict=True)
-        near = [other for other, cosine in scored if is_worth_comparing(chains[index], chains[other].key[:1], cosine)]
+        near = [
+            other
+            for other, cosine in scored
+            if cosine > NEAR and (all_near or is_worth_comparing(chains[index], [chains[other].key.name], cosine))
+        ]
         alike = [other for key in chains[index].lookups for other in keyed[key][:NEIGHBOURS]]
         pairs.update((index, other) for other in (*near, *alike, firsts[chains[index].key]))
     for own in documents.values():

@@ -25,12 +25,10 @@ def is_worth_comparing(chain: Evidence, keys: Iterable[str], cosine: float) -> b
 
     Most neighbours of a short proper name merely have its shape, as two firms in one trade do.
     """
-    if cosine >= (_NEAR_NAME if chain.is_proper else _NEAR_NOUN):
-        return True
     own = chain.key.name
-    return cosine > NEAR and (
-        len(own) > _SHORT or any(fuzz.partial_ratio(own, key, score_cutoff=_SPELT_ALIKE) for key in keys)
-    )
+    if cosine >= (_NEAR_NAME if chain.is_proper else _NEAR_NOUN) or len(own) > _SHORT:
+        return True
+    return any(fuzz.partial_ratio(own, key, score_cutoff=_SPELT_ALIKE) for key in keys)
 
 
 def same_probabilities(pairs: Sequence[tuple[Evidence, Evidence]], context: LinkerContext) -> Doubles:
