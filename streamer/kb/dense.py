@@ -10,6 +10,7 @@ import faiss
 import numpy as np
 from faiss.contrib.ivf_tools import add_preassigned
 
+from streamer.kb.flat import search_flat
 from streamer.kb.grouping import GroupedCentroids
 from streamer.kb.lists import blas_search, empty_lists, learn_centroids, sample_places
 from streamer.vectors import Floats, Indices, Vectors
@@ -67,8 +68,9 @@ class DenseIndex:
         if not len(queries):
             return []
         try:
+            search = partial(search_flat, self._index) if type(self._index) is faiss.IndexFlatIP else self._index.search
             with blas_search():
-                scores, rows = self._index.search(queries.astype(np.float32), count)
+                scores, rows = search(queries.astype(np.float32), count)
         except RuntimeError as error:
             if self._fallback is None:
                 raise
