@@ -1,5 +1,6 @@
 """Teaches a workspace's tagger: gathers the task, has it trained, and installs the result as a version."""
 
+import json
 import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
@@ -12,6 +13,7 @@ from uuid import uuid4
 
 from filelock import Timeout
 
+from streamer.detection.decoding import types_of
 from streamer.errors import StreamerError
 from streamer.files.cache import cached, digest, file_digest, key_of, link_or_copy
 from streamer.files.drafts import sync
@@ -129,7 +131,7 @@ def make_version(
     folder.checkpoints.mkdir(exist_ok=True)
     _started(folder, database).touch()
     report = trainer(job, staged, progress)
-    if lost := sorted(set(in_use.get("types", "").split()) - set(" ".join(report.types).split())):
+    if "types" in in_use and (lost := sorted(_learnt_types(folder, setup.tagger) - set(report.types))):
         forgotten = (*report.verdict.forgotten, f"{', '.join(lost)}: learnt earlier, and unknown to {model}")
         report = replace(report, verdict=replace(report.verdict, forgotten=forgotten))
     for path in staged.iterdir():
@@ -140,6 +142,12 @@ def make_version(
     for leftover in (folder.checkpoints, *staged.parent.glob("*staged-*")):
         shutil.rmtree(leftover, ignore_errors=True)
     return installed["version"], report
+
+
+def _learnt_types(folder: Folder, version: int) -> set[str]:
+    """Read a learnt version's types from its labels. Its report joins them with spaces, which a type may have too."""
+    config = json.loads((folder.tagger(version) / "config.json").read_bytes())
+    return types_of(list(config["id2label"].values()))
 
 
 def _cached_copy(name: str) -> Path:

@@ -15,6 +15,7 @@ from streamer.store.inbox import Inbox
 from streamer.workspace.client import send
 from streamer.workspace.commands.configure import Promote
 from tests.support import doc, run, write_lines
+from tests.tiny_models import save_bert
 
 SHIPS = ["Aurora", "Nordlys", "Kestrel", "Valiant", "Polaris", "Marlin", "Seahawk", "Trident", "Osprey", "Meridian"]
 PEOPLE = ["Anna Berg", "Tomas Lind", "Maria Costa", "Peter Novak", "Ingrid Dahl"]
@@ -109,6 +110,18 @@ def test_a_fresh_start_that_lacks_the_learnt_types_is_not_promoted(workspace, do
     assert "PORT: learnt earlier" in afresh.verdict.forgotten[0]
     assert workspace.status()["tagger_version"] == 1
     assert learn(Settings().encoder, "TOWN").types == ("PORT", "TOWN")
+
+
+def test_a_type_with_a_space_is_not_taken_for_its_words(workspace, tmp_path):
+    def learn(model, **types):
+        train = read_labelled(sentences(tmp_path / "train.jsonl", 4, **types))
+        model = str(save_bert(tmp_path / model))
+        return train_and_install(workspace._folder, train, [], model, train_here, silent)[1]
+
+    assert learn("first", ship="ship name").types == ("ship name",)
+    afresh = learn("second", ship="ship", person="person name")
+    assert afresh.verdict.forgotten[0].startswith("ship name: learnt earlier")
+    assert workspace.status()["tagger_version"] == 1
 
 
 def test_a_tagger_that_forgot_is_kept_but_not_promoted(taught, tmp_path):
