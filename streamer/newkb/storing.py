@@ -3,6 +3,7 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
 
 from streamer.batches import Batch, BatchReport
 from streamer.detection.spans import BOTH, KB, TAGGER, MentionSpan
@@ -152,14 +153,19 @@ class BatchWriter:
             self._mentions.append((mention, pin, decision))
 
     def _make_entities(self) -> None:
-        """Give a row to each entity that a mention goes to by the linker's decision."""
+        """Give a row to each entity that a mention goes to by the linker's decision, in the order of the mentions."""
         free = {row.chain: decision for row, pin, decision in self._mentions if not pin}
-        self._targets.enrol(*free.values())
         clusters: defaultdict[int, list[int]] = defaultdict(list)
         for chain, decision in free.items():
             if decision.cluster is not None:
                 clusters[decision.cluster].append(chain)
-        self._targets.issue({cluster: self.chains[chains[0]] for cluster, chains in clusters.items()})
+        founded = {chains[0]: cluster for cluster, chains in clusters.items()}
+        needing_rows = (chain for chain, decision in free.items() if chain in founded or decision.outcome == "kb")
+        for are_new, run in groupby(needing_rows, founded.__contains__):
+            if are_new:
+                self._targets.issue({founded[chain]: self.chains[chain] for chain in run})
+            else:
+                self._targets.enrol(*(free[chain] for chain in run))
         self.lone = {self._targets.issued[cluster]: own[0] for cluster, own in clusters.items() if len(own) == 1}
 
     def _store_mentions(self) -> int:
