@@ -70,10 +70,10 @@ def empty_lists(centroids: Vectors, count: int) -> faiss.IndexIVF:
     bytewise = faiss.ScalarQuantizer.QT_8bit_direct_signed
     index = faiss.IndexIVFScalarQuantizer(coarse, dimension, lists, bytewise, faiss.METRIC_INNER_PRODUCT, False)
     index.is_trained = True
-    size_probe(index, count)
+    size_probe(index, count, PROBED_VECTORS)
     return index
 
 
-def size_probe(index: faiss.IndexIVF, count: int, effort: float = 1) -> None:
-    """Set how many lists a search reads, so that it compares about `effort * PROBED_VECTORS` vectors."""
-    index.nprobe = min(index.nlist, max(1, int(effort * index.nlist * PROBED_VECTORS) // max(1, count)))
+def size_probe(index: faiss.IndexIVF, count: int, compared: int) -> None:
+    """Set how many lists a search reads, so that it compares about `compared` of the index's `count` vectors."""
+    index.nprobe = min(index.nlist, max(1, index.nlist * compared // max(1, count)))

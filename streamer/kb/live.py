@@ -9,7 +9,7 @@ import faiss
 import numpy as np
 
 from streamer.kb.flat import search_flat
-from streamer.kb.lists import PROBED_VECTORS, blas_search, empty_lists, sample_places, size_probe
+from streamer.kb.lists import blas_search, empty_lists, sample_places, size_probe
 from streamer.vectors import Floats, Indices, Vectors, unit
 
 _CHUNK = 65_536
@@ -93,7 +93,7 @@ class LiveIndex:
 
     def _nearest(self, queries: Floats, count: int) -> tuple[Floats, Indices]:
         if isinstance(self._index, faiss.IndexIVF):
-            size_probe(self._index, len(self), min(_READ_SHARE * len(self), _MOST_READ) / PROBED_VECTORS)
+            size_probe(self._index, len(self), min(int(_READ_SHARE * len(self)), _MOST_READ))
             with blas_search():
                 return self._index.search(queries, count)
         flat: Any = faiss.downcast_index(self._index.index)

@@ -44,12 +44,12 @@ def read_indexed_changes(database: Database) -> Iterator[KbChange]:
 
 def read_all_kb_changes(database: Database) -> Iterator[KbChange]:
     """Read how the KB differs from the one that was first given, without vectors."""
-    return _read(database, f"SELECT *, NULL FROM ({_ALL})")
+    return _read(database, f"SELECT id, entity, replaced_by, NULL FROM ({_ALL})")
 
 
 def find_kb_change(database: Database, entity_id: str) -> KbChange | None:
     """Read the latest change of one id, without vectors."""
-    return next(_read(database, f"SELECT *, NULL FROM ({_ALL}) WHERE id = ?", entity_id), None)
+    return next(_read(database, f"SELECT id, entity, replaced_by, NULL FROM ({_ALL}) WHERE id = ?", entity_id), None)
 
 
 def read_retired(database: Database) -> dict[str, str | None]:
@@ -64,7 +64,8 @@ def count_kb_changes(database: Database) -> int:
 
 def mark_indexed(database: Database, changes_digest: str) -> None:
     """Record that the snapshot includes every change, which empties the overlay."""
-    database.execute("INSERT OR REPLACE INTO kb_indexed SELECT id, entity, replaced_by FROM kb_changes")
+    columns = "id, entity, replaced_by"
+    database.execute(f"INSERT OR REPLACE INTO kb_indexed ({columns}) SELECT {columns} FROM kb_changes")
     database.execute("DELETE FROM kb_changes")
     database.meta.indexed_changes = changes_digest
 

@@ -85,8 +85,7 @@ def test_a_live_index_answers_the_same_however_it_was_filled():
     assert answers == [list(found.items()) for found in at_once.search(stored, 5)]
 
 
-def test_a_regrouped_live_index_is_nearly_exact_and_the_same_however_it_was_filled(monkeypatch):
-    monkeypatch.setattr(lists, "PROBED_VECTORS", 1000)
+def test_a_regrouped_live_index_is_nearly_exact_and_the_same_however_it_was_filled():
     stored = quantise(np.tile(vectors(100).astype(np.float32), (50, 1)) + 0.5 * vectors(5000, seed=1))
     exact, stepwise, at_once = (LiveIndex(32) for _ in range(3))
     stepwise.put({at: [stored[at]] for at in range(3000)})

@@ -75,21 +75,19 @@ def test_dropping_a_wrong_alias_frees_its_mentions(workspace, kb):
 
 def test_commands_take_effect_with_batches_in_flight(workspace, kb, monkeypatch):
     monkeypatch.setattr(LocalEngine, "depth", 3)
-    search, commands = (
-        LocalEngine.search,
-        {
-            "live1": ChangeKb(entities=[Entity(**ZORVEX)], removed=[]),
-            "live2": Correct(correction=Relink(mention_ids=[2], alike=True, target="bergen")),
-        },
-    )
+    commit = LocalEngine.commit
+    commands = {
+        "live1": ChangeKb(entities=[Entity(**ZORVEX)], removed=[]),
+        "live2": Correct(correction=Relink(mention_ids=[2], alike=True, target="bergen")),
+    }
 
     def interrupted(engine, work):
         if command := commands.pop(work.batch.documents[0].id, None):
             with closing(Inbox.open(workspace._folder)) as inbox:
                 inbox.send(command.kind, command.model_dump_json(), "test")
-        return search(engine, work)
+        return commit(engine, work)
 
-    monkeypatch.setattr(LocalEngine, "search", interrupted)
+    monkeypatch.setattr(LocalEngine, "commit", interrupted)
     workspace.ingest([doc(f"live{at}", "[Zorvex Labs|ORG] sold batteries in [Oslo|LOC].") for at in range(4)])
     first = [row["first_entity_id"] for row in workspace.rows("mentions")][6:]
     assert first == ["new:1", "oslo", "new:1", "oslo", "Z", "oslo", "Z", "bergen"]
