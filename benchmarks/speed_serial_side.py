@@ -29,10 +29,11 @@ def in_turns(path: str) -> Iterator[dict[str, Any]]:
 
 
 def load(workspace: str) -> int:
-    module = import_module("streamer.writer" if find_spec("streamer.writer") else "streamer.workspace.writer")
+    is_first_release = find_spec("streamer.writer")
+    module = import_module("streamer.writer" if is_first_release else "streamer.workspace.writer")
     with module.Writer.open(Folder(Path(workspace)), wait=0) as writer:
         before = psutil.Process().memory_info().rss
-        writer.context.newkb  # noqa: B018
+        (writer.desk if is_first_release else writer.context).newkb  # noqa: B018
         return int(psutil.Process().memory_info().rss - before)
 
 
