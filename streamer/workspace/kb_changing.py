@@ -46,7 +46,7 @@ def sync_kb(folder: Folder, release: Path, *, dry_run: bool = False, progress: P
     """Move to a release from `parse_kb`. The result also has the ids `added`, `updated`, `replaced`, `removed`."""
     with folder.connect() as database, database.transaction("DEFERRED"):
         found = compare(folder, database, KbTable.open(release / TABLE))
-    entities, retired = found.added + found.updated, found.removed + found.replaced
+    entities, retired = found.added + found.updated + found.unchanged_heirs, found.removed + found.replaced
     command = ChangeKb(entities=entities, removed=retired, release=table_digest(release), preview=dry_run)
     return _change(folder, command, progress) | {
         "added": [entity.id for entity in found.added],

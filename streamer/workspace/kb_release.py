@@ -19,6 +19,7 @@ class Difference:
     updated: list[Entity]
     replaced: list[str]
     removed: list[str]
+    unchanged_heirs: list[Entity]  # those that take over an id which had been added back
 
 
 def compare(folder: Folder, database: Database, release: KbTable) -> Difference:
@@ -37,4 +38,6 @@ def compare(folder: Folder, database: Database, release: KbTable) -> Difference:
     gone = [entity_id for entity_id in dropped if entity_id not in changes]
     gone += [entity.id for entity, row in zip(changes.values(), in_release, strict=True) if entity and row < 0]
     heirs = release.heirs()
-    return Difference(added, updated, [old for old in gone if old in heirs], [old for old in gone if old not in heirs])
+    replaced, removed = [old for old in gone if old in heirs], [old for old in gone if old not in heirs]
+    unchanged = sorted({heirs[old] for old in replaced} - {entity.id for entity in (*added, *updated)})
+    return Difference(added, updated, replaced, removed, [release[row] for row in release.rows_of(unchanged).tolist()])

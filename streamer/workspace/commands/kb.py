@@ -72,8 +72,12 @@ class ChangeKb(Command):
         """Return the entities to store, and the ids to retire with their successors, given the `earlier` changes."""
         # What an earlier command stored just so is left out, so that running that command again changes nothing.
         stored = {entity_id: vars(entity) for entity_id, entity in earlier.items() if entity}
-        entities = [entity for entity in self.entities if stored.get(entity.id) != vars(entity)]
         retired: dict[str, str | None] = dict.fromkeys(self.removed)
+        entities = [
+            entity
+            for entity in self.entities
+            if stored.get(entity.id) != vars(entity) or any(old in retired for old in entity.replaces)
+        ]
         return entities, retired | {old: entity.id for entity in entities for old in entity.replaces}
 
     def apply(self, context: WriterContext, author: Author) -> dict[str, Any] | Rest:

@@ -130,6 +130,16 @@ def test_a_new_release_adds_retires_and_removes(workspace, kb, tmp_path):
     assert ids(workspace, "Zorvex Labs") == ["new:3"] * 3
 
 
+def test_a_release_retires_again_an_id_that_was_added_back(workspace):
+    release = [KB[0] | {"id": "Q585", "replaces": ["oslo"]}, *KB[1:]]
+    workspace.sync_kb(release)
+    workspace.add_to_kb([{"id": "oslo", "title": "Tigerstaden"}])
+    workspace.ingest([doc("d", "[Tigerstaden|LOC] is cold.")])
+    synced = workspace.sync_kb(release)
+    assert (synced["replaced"], synced["updated"]) == (["oslo"], [])
+    assert (ids(workspace), entities(workspace)["oslo"]["merged_into"]) == (["Q585"], "Q585")
+
+
 def test_a_name_that_the_tagger_doubted_is_linked_once_the_kb_has_it(workspace, kb, tmp_path):
     Workspace.open(tmp_path / "ws", settings={"min_tagger_score": 1})
     workspace.ingest([{"id": "raw", "text": "Quilbran Foods opened a depot, and Tavmox Bank paid."}])
