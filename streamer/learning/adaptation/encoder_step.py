@@ -7,6 +7,7 @@ from pathlib import Path
 
 from streamer.files.cache import digest, key_of
 from streamer.files.drafts import sync
+from streamer.kb.indexing import is_encoded_ahead
 from streamer.learning.adaptation.budget import Budget
 from streamer.learning.encoder.synonyms import Synonyms, split_synonyms
 from streamer.learning.encoder.training import EncoderJob
@@ -28,6 +29,7 @@ _FEWEST_HELD_OUT = 100
 _TOKENS_AN_ENTITY = 45  # of its names and description
 _INDEXING_COST = 1 / 6  # of a token, against training on it
 _LEAST_TRAINING_SHARE = 0.2
+_MOST_ON_DEMAND = 200_000  # entities that the step encodes: those trained on, and the candidates of both trials
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +50,9 @@ def adapt_encoder(folder: Folder, trainer: Trainer, progress: Progress, *, minut
         if setup.settings.decision != "network":
             return "the paper's pipeline uses its encoder as it is"
         affordable = Budget.for_model(loader.encoder_folder / WEIGHTS, minutes).whole_model_tokens
-        indexing = _INDEXING_COST * _TOKENS_AN_ENTITY * len(loader.snapshot)
+        size = len(loader.snapshot)
+        encoded = size if is_encoded_ahead(setup.settings, size) else min(size, _MOST_ON_DEMAND)
+        indexing = _INDEXING_COST * _TOKENS_AN_ENTITY * encoded
         if indexing > (1 - _LEAST_TRAINING_SHARE) * affordable:
             needed = math.ceil(2 * minutes * indexing / affordable)
             return f"indexing this KB again would take up its time; give --encoder-minutes {needed} or more"

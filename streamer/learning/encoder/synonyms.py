@@ -43,7 +43,7 @@ def split_synonyms(overlay: Overlay) -> Synonyms:
     rng, snapshot = random.Random(0), overlay.snapshot
     rows = sorted(rng.sample(range(len(snapshot)), min(len(snapshot), _MOST_ENTITIES)))
     changed = overlay.retired.keys() | overlay.added.keys()
-    entries = [entry for entry in map(snapshot.entry, rows) if entry.entity.id not in changed]
+    entries = [entry for entry in snapshot.entries(rows) if entry.entity.id not in changed]
     entries += overlay.added.values()
     plural = [number for number, entry in enumerate(entries) if len(entry.names) > 1]
     chosen = rng.sample(plural, min(_MOST_HELD_OUT, len(plural) // _HOLD_OUT_ONE_IN))

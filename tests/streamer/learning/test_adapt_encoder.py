@@ -12,6 +12,7 @@ from streamer.learning.adaptation.adapt import adapt_workspace
 from streamer.learning.encoder.synonyms import split_synonyms
 from streamer.learning.encoder.training import centre_loss
 from streamer.learning.encoder.trial import compare, matching_shift
+from streamer.store.kb_vectors import KbVectors
 from streamer.store.versions import Setup
 from streamer.workspace.loader import Loader
 from tests.support import doc, ids
@@ -34,8 +35,8 @@ def encoder(tmp_path_factory):
 
 @pytest.fixture
 def opened(encoder, tmp_path):
-    return lambda name, kb=KB: Workspace.open(
-        tmp_path / name, kb=kb, settings={"encoder": str(encoder), "runtime": "torch"}
+    return lambda name, kb=KB, **settings: Workspace.open(
+        tmp_path / name, kb=kb, settings={"encoder": str(encoder), "runtime": "torch", **settings}
     )
 
 
@@ -80,6 +81,23 @@ def test_an_encoder_that_is_no_better_is_dropped(opened, monkeypatch):
 
 def test_a_kb_with_few_synonyms_is_left_alone(opened):
     assert "too few entities with an alias" in opened("ws", KB[:200]).adapt(minutes=0)["encoder"]
+
+
+def test_a_kb_on_demand_is_not_charged_for_encoding_it_whole(opened, monkeypatch):
+    monkeypatch.setattr(encoder_step.Budget, "whole_model_tokens", 1_000)
+    monkeypatch.setattr(encoder_step, "_MOST_ON_DEMAND", 50)
+    ahead, on_demand = (opened(way, KB[:200], kb_encoding=way).adapt(minutes=0) for way in ("ahead", "on-demand"))
+    assert "give --encoder-minutes 30 or more" in ahead["encoder"]
+    assert "too few entities with an alias" in on_demand["encoder"]
+
+
+def test_the_names_of_a_kb_on_demand_are_encoded_in_one_call(opened, monkeypatch):
+    calls, embed = [], KbVectors.embed
+    monkeypatch.setattr(KbVectors, "embed", lambda self, texts: calls.append(len(texts)) or embed(self, texts))
+    folder = opened("ws", KB[:30], kb_encoding="on-demand")._folder
+    with folder.connect() as database:
+        split_synonyms(Loader(folder, database).overlay(Setup.read(database)))
+    assert calls == [60]
 
 
 def test_the_loss_is_lower_for_a_name_that_is_nearer_its_own_centre():
