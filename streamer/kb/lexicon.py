@@ -12,8 +12,6 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from streamer.kb.entry import entity_names
-from streamer.records import Entity
 from streamer.text.names import Name
 
 _FILE = "lexicon.json"
@@ -27,10 +25,6 @@ class Lexicon(BaseModel):
     rarities: dict[str, float] = {}
     drops: dict[str, float] = {}
     swaps: dict[str, float] = {}
-
-    @classmethod
-    def learn(cls, entities: Iterable[Entity]) -> "Lexicon":
-        return cls.of_names(map(entity_names, entities))
 
     @classmethod
     def of_names(cls, entities: Iterable[Sequence[Name]]) -> "Lexicon":

@@ -91,13 +91,6 @@ class Database:
             if self.connection.in_transaction:
                 self.execute("ROLLBACK")
 
-    @contextmanager
-    def rolled_back(self) -> Iterator[None]:
-        """Undo what the block writes, and go on with the enclosing transaction."""
-        self.execute("SAVEPOINT trial")
-        yield
-        self.execute("ROLLBACK TO trial")
-
     def value(self, query: str, *parameters: object) -> Any:
         """Return the first column of the first row, or None."""
         row = self.execute(query, parameters).fetchone()

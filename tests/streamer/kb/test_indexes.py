@@ -6,6 +6,7 @@ import pytest
 
 from streamer.kb import dense, lexical, lists
 from streamer.kb.dense import DenseIndex, write_dense_index
+from streamer.kb.entry import entity_names
 from streamer.kb.flat import search_flat
 from streamer.kb.lexicon import Lexicon
 from streamer.kb.live import LiveIndex
@@ -111,7 +112,7 @@ def test_no_centroid_is_a_lone_vector():
 def test_the_kb_teaches_which_words_are_optional_or_synonyms():
     firms = [Entity(id=name, title=f"{name} Ltd", aliases=(name,)) for name in ("Zorvex", "Quil", "Tavmox")]
     ills = [Entity(id=ill, title=f"renal {ill}", aliases=(f"kidney {ill}",)) for ill in ("cyst", "stone")]
-    lexicon = Lexicon.learn(firms + ills)
+    lexicon = Lexicon.of_names(map(entity_names, firms + ills))
     assert lexicon.optional(["ltd"]) == 0.5
     assert lexicon.optional(["ltd", "renal"]) == 0
     assert lexicon.synonymy(["kidney"], ["renal"]) == 0.4

@@ -8,7 +8,7 @@ from streamer import Workspace
 from streamer.fitting.fit import fit_workspace
 from streamer.kb import common_names, indexing
 from streamer.kb.common_names import choose_common_names
-from streamer.kb.entry import Entry
+from streamer.kb.entry import Entry, entity_names
 from streamer.kb.indexing import is_encoded_ahead
 from streamer.kb.lexicon import Lexicon
 from streamer.kb.table import TABLE, KbTable, write_table
@@ -107,7 +107,7 @@ def test_the_common_names_are_those_of_the_commonest_words(tmp_path, monkeypatch
     titles = ["Zorvexin", "Liver Injury", "Liver Disease", "Heart Injury", "Heart Disease", "Liver 5", "HEART"]
     entities = [Entity(id=title, title=title, aliases=(", ".join(title.split()[::-1]),)) for title in titles]
     write_table(entities, tmp_path)
-    chosen = choose_common_names(KbTable.open(tmp_path / TABLE), Lexicon.learn(entities))
+    chosen = choose_common_names(KbTable.open(tmp_path / TABLE), Lexicon.of_names(map(entity_names, entities)))
     assert chosen == list(enumerate(titles))[1:5]
 
 
