@@ -32,9 +32,3 @@ def cosines(left: Vectors, right: Vectors) -> Floats:
     """(n, d) against (m, d) or (d,) -> (n, m) or (n,)."""
     products: Floats = left.astype(np.float32) @ right.astype(np.float32).T
     return products / np.float32(unit(left.shape[-1]))
-
-
-def paired_cosines(left: Vectors, right: Vectors) -> Floats:
-    """(n, d) against (n, d), row by row -> (n,)."""
-    products: Floats = np.einsum("nd,nd->n", left.astype(np.float32), right.astype(np.float32))
-    return products / np.float32(unit(left.shape[-1]))

@@ -152,14 +152,6 @@ class KbTable:
         rows = pc.indices_nonzero(pc.is_in(column, pa.array(spellings, pa.string())))
         return [self[row] for row in rows[:: len(rows) // most + 1].to_pylist()]
 
-    @cached_property
-    def extra_names(self) -> list[str]:
-        """The names of the other columns that any entity has, in the order in which they first occur."""
-        chunks = self._columns["extra"].drop_null().chunks if "extra" in self._columns else []
-        return list(
-            dict.fromkeys(name for chunk in chunks for extra in chunk.to_pylist() for name in json.loads(extra))
-        )
-
     def write_changed(self, changes: Mapping[str, Entity | None], folder: Path) -> Indices:
         """Write a table with the rows that `changes` does not name, and then its entities. Returns those rows."""
         changed = pc.is_in(self._columns["id"], pa.array(changes, pa.string()))

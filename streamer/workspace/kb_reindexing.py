@@ -7,6 +7,7 @@ changes only when the command is applied, so an interruption leaves it as it was
 import hashlib
 
 from streamer.kb.name_trie import has_names, index_names
+from streamer.kb.table import KbTable
 from streamer.progress import Progress
 from streamer.store.folder import Folder
 from streamer.store.kb_changes import count_kb_changes, read_all_kb_changes
@@ -29,6 +30,9 @@ def index_if_large(folder: Folder, command: ChangeKb, progress: Progress) -> Ind
         entities, retired = command.differences(changes)
         if waiting + len(entities) + len(retired) < least:
             return None
+        rows = KbTable.open(before.table).rows_of(command.removed)
+        if not all(changes.get(entity_id, row >= 0) for entity_id, row in zip(command.removed, rows, strict=True)):
+            return None  # the writer will refuse an id that the KB lacks
         changes |= dict.fromkeys(retired) | {entity.id: entity for entity in entities}
         content = hashlib.sha256()
         for entity_id, entity in sorted(changes.items()):

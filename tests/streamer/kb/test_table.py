@@ -23,7 +23,7 @@ def test_other_columns_come_back_and_count_in_the_digest(tmp_path):
         entities = [Entity(id="1", title="Oslo"), Entity(id="2", title="Lima", extra=extra)]
         write_table(entities, tmp_path)
         table = KbTable.open(tmp_path / TABLE)
-        assert (list(table), table[1], table.extra_names) == (entities, entities[1], list(extra))
+        assert (list(table), table[1]) == (entities, entities[1])
         digests.add(table_digest(tmp_path))
     assert len(digests) == 3
 
@@ -34,7 +34,7 @@ def test_a_format_1_workspace_accepts_the_columns_that_it_dropped(tmp_path, capl
     Workspace.open(tmp_path / "ws", kb=with_risk(tmp_path / "kb.jsonl", "high"))
     assert "kb sync" in caplog.text
     stored = KbTable.open(Folder(tmp_path / "ws").kb)
-    assert (stored[0].extra, stored.extra_names) == ({}, [])
+    assert stored[0].extra == {}
 
 
 def test_a_changed_column_makes_another_kb(tmp_path):

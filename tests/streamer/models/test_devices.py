@@ -16,7 +16,7 @@ from streamer.models.head import Head
 from streamer.models.loading import load_transformer
 from streamer.models.network import Hardware, Model
 from streamer.models.prepare import prepare
-from streamer.vectors import paired_cosines
+from streamer.vectors import cosines
 from tests.tiny_models import VOCABULARY, save_bert
 
 pytestmark = pytest.mark.usefixtures("own_cache")
@@ -54,7 +54,7 @@ def test_a_card_that_torch_cannot_use_is_passed_over_with_the_cause_unless_it_is
 
 def test_half_precision_is_used_if_it_agrees_with_float32(tiny_encoder):
     on_gpu, on_cpu = embedders(tiny_encoder)
-    assert paired_cosines(on_gpu.embed(TEXTS), on_cpu.embed(TEXTS)).min() > 0.98
+    assert cosines(on_gpu.embed(TEXTS), on_cpu.embed(TEXTS)).diagonal().min() > 0.98
     assert on_gpu.model.runtime == "cuda-float16"
 
 

@@ -14,7 +14,7 @@ from streamer.models.prepare import fingerprint_of, prepare
 from streamer.models.torch_network import TorchNetwork
 from streamer.settings import Settings
 from streamer.text.english import WORD_LIST
-from streamer.vectors import cosines, paired_cosines, quantise
+from streamer.vectors import cosines, quantise
 
 TEXTS = ["Oslo", "Zorvex Labs", "acute kidney failure", "The line to Bergen closes for repairs in March."]
 
@@ -35,7 +35,7 @@ def test_every_runtime_agrees_with_plain_transformers(downloaded, runtime, least
         theirs = np.stack([model(**tokenizer(text, return_tensors="pt"))[0][0].mean(0).numpy() for text in TEXTS])
     ours = embedder(runtime)
     assert ours.model.runtime == runtime.replace("auto", "int8")
-    assert paired_cosines(ours.embed(TEXTS), quantise(theirs)).min() > least
+    assert cosines(ours.embed(TEXTS), quantise(theirs)).diagonal().min() > least
 
 
 @pytest.mark.parametrize("runtime", ["auto", "torch"])
@@ -48,7 +48,7 @@ def test_a_vector_depends_on_its_text_alone(runtime):
 def test_dot_products_are_exact_in_any_order():
     vectors = quantise(np.random.default_rng(0).standard_t(5, (200, 384)).astype(np.float32))
     assert np.array_equal(cosines(vectors, vectors), cosines(vectors[:, ::-1], vectors[:, ::-1]))
-    assert np.allclose(paired_cosines(vectors, vectors), 1, atol=0.02)
+    assert np.allclose(cosines(vectors, vectors).diagonal(), 1, atol=0.02)
 
 
 def test_padded_batches_halve_when_memory_runs_out_and_give_the_same_vectors():

@@ -4,7 +4,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from streamer import Workspace
+from streamer import InputError, Workspace
 from streamer.answers.kb_lookup import KbLookup
 from streamer.pipeline.engine import LocalEngine
 from streamer.progress import silent
@@ -50,6 +50,14 @@ def test_a_large_sync_empties_the_overlay_and_moves_the_mentions(tmp_path, kb_fi
         assert (lookup.find("Z").title, lookup.find("bergen")) == ("Zorvex Labs", None)
     again = workspace.sync_kb(RELEASE)
     assert not any(again.values())
+
+
+def test_a_removal_of_an_unknown_id_is_refused_before_any_indexing(workspace, monkeypatch):
+    workspace.remove_from_kb("lima")
+    monkeypatch.setattr(kb_reindexing, "changed_kb", lambda *_: pytest.fail("it was indexed"))
+    for unknown in ("osloo", "lima"):
+        with pytest.raises(InputError, match=f"nothing was removed: {unknown}"):
+            workspace.remove_from_kb("bergen", unknown)
 
 
 def test_the_snapshot_keeps_the_old_vectors_and_is_made_alike_from_an_empty_cache(workspace, loader):
