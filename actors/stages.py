@@ -20,15 +20,13 @@ from streamer.errors import InputError
 from streamer.linking.ranker import Ranker
 from streamer.models.devices import gpu_trouble, refusal, warn_of_fallback
 from streamer.models.network import Hardware
-from streamer.pipeline.engine import WRITER_WAIT
+from streamer.pipeline.engine import COLLECTED_AFTER, WRITER_WAIT
 from streamer.pipeline.stages import Encoder
 from streamer.settings import Settings
 from streamer.store.folder import Folder
 from streamer.store.versions import Setup
 from streamer.workspace.batch_state import BatchState, ModelKeys
 from streamer.workspace.writer import Writer
-
-_COLLECTED_AFTER = 50_000  # new objects; Python's 700 would have the writer look through a batch again and again
 
 
 class EncoderReport(NamedTuple):
@@ -50,6 +48,7 @@ class EncoderActor(Encoder):
         self.hardware = Hardware(threads, gpu=granted and not self._trouble)
         self._rankers: dict[Any, Ranker] = {}
         threadpool_limits(threads)
+        gc.set_threshold(COLLECTED_AFTER)
         super().__init__(self.hardware, driver.fetch)
 
     def start(self, settings: Settings, model_keys: ModelKeys | None) -> EncoderReport:
@@ -86,7 +85,7 @@ class NewKbActor:
     def __init__(self, folder: Folder, driver: DriverNode) -> None:
         threadpool_limits(1)
         os.environ["XDG_CACHE_HOME"] = str(driver.cache.parent)  # Ray may have been started with another
-        gc.set_threshold(_COLLECTED_AFTER)
+        gc.set_threshold(COLLECTED_AFTER)
         self._folder = folder
 
     @cached_property

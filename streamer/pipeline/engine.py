@@ -1,5 +1,6 @@
 """The engine protocol, through which the batch loop runs the stages, and the local engine. `actors` has Ray's."""
 
+import gc
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -21,6 +22,8 @@ from streamer.workspace.writer import Writer
 Handle = TypeVar("Handle")
 
 WRITER_WAIT = 600  # seconds; a command may be applying the inbox, or a killed run's writer may linger
+# New objects between two garbage collections. With Python's 700, walking the caches takes a seventh of the time.
+COLLECTED_AFTER = 50_000
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,8 @@ class LocalEngine:
             hardware = Hardware.here(Setup.read(database).settings.device)
         self._encoder = Encoder(hardware, cache_root().joinpath)
         self._held = ExitStack()
+        self._held.callback(gc.set_threshold, *gc.get_threshold())  # the process may be the user's own
+        gc.set_threshold(COLLECTED_AFTER)
         self.encode = self._encoder.encode
 
     @cached_property

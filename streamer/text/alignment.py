@@ -150,8 +150,8 @@ def are_opposites(word: str, other: str) -> bool:
 
 
 def _opposed(words: Sequence[str], prefixes: Sequence[str]) -> bool:
-    rests = {word[len(prefix) :] for word, prefix in zip(words, prefixes, strict=True)}
-    return len(rests) == 1 and all(map(str.startswith, words, prefixes))
+    (word, other), (prefix, opposite) = words, prefixes
+    return word.startswith(prefix) and other == opposite + word[len(prefix) :]
 
 
 @lru_cache(maxsize=50_000)

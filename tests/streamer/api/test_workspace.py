@@ -1,4 +1,5 @@
 import csv
+import gc
 import gzip
 import json
 import subprocess
@@ -216,3 +217,14 @@ def test_a_file_is_read_again_once_a_record_has_replaced_its_document(workspace,
     workspace.ingest([doc("a", "[Lima] is dry.")])
     workspace.ingest(file)
     assert ids(workspace) == ["oslo"]
+
+
+def test_ingestion_leaves_the_garbage_collector_as_it_was(workspace):
+    before, during = gc.get_threshold(), []
+
+    def documents():
+        yield doc("d", "[Oslo|LOC] is cold.")
+        during.append(gc.get_threshold())
+
+    workspace.ingest(documents())
+    assert during[0] > before == gc.get_threshold()
