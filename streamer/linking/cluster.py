@@ -19,7 +19,7 @@ from streamer.linking.identity import NEAR, NEIGHBOURS, are_relatives, is_worth_
 from streamer.linking.linker import LinkerContext
 from streamer.linking.paper.clusterers import CLUSTERERS
 from streamer.linking.profiles import Background, Frequencies, Profile, overlap
-from streamer.linking.weigh import LEAST_PRIOR, weigh
+from streamer.linking.weigh import is_worth_weighing, weigh
 from streamer.vectors import cosines
 
 Pair = tuple[int, int]  # places in a list of chains, the earlier first
@@ -56,7 +56,8 @@ def _weigh_pairs(chains: Sequence[Evidence], background: Background, context: Li
     priors = same_probabilities([(chains[a], chains[b]) for a, b in pairs], context).tolist()
     options: defaultdict[int, list[Option]] = defaultdict(list)
     for (earlier, later), prior in zip(pairs, priors, strict=True):
-        if (same := chains[earlier].key.name == chains[later].key.name) or prior >= LEAST_PRIOR:
+        same = chains[earlier].key.name == chains[later].key.name
+        if is_worth_weighing(same, prior):
             options[later].append(Option(str(earlier), profile(earlier), prior, same))
     contests = {
         later: Contest(profile(later), own, background.namesakes.get(chains[later].key.name, 0), unsettled=True)

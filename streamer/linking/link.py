@@ -13,7 +13,7 @@ from streamer.linking.paper.linker import rank_by_cosine
 from streamer.linking.profiles import Profile
 from streamer.linking.ranker import rank
 from streamer.linking.reasons import EXPLAINED, notes_on_names, notes_on_profiles
-from streamer.linking.weigh import LEAST_PRIOR, Weighed, weigh
+from streamer.linking.weigh import Weighed, is_worth_weighing, weigh
 from streamer.text.names import KINDS, kind_of
 
 KEPT = 10  # candidates from each KB that a decision keeps
@@ -68,7 +68,7 @@ def _new_options(batch: CandidateBatch, ranked: Sequence[Ranked], context: Linke
         [
             Option(other, profile(other), prior, same)
             for (_, other, same), prior in zip(own, priors, strict=False)
-            if same or prior >= LEAST_PRIOR
+            if is_worth_weighing(same, prior)
         ]
         for own in wanted
     ]

@@ -13,7 +13,7 @@ from streamer.linking.first_release import ceilings
 from streamer.linking.linker import Linker
 from streamer.linking.overlay import Overlay, OverlayContents
 from streamer.linking.reasons import EXPLAINED, notes_on_names
-from streamer.linking.weigh import LEAST_PRIOR
+from streamer.linking.weigh import is_worth_weighing
 from streamer.vectors import Floats
 
 _SIGNALS = {
@@ -56,7 +56,7 @@ def rank(analyses: Sequence[Analysis], linker: Linker) -> list[Ranked]:
 def _ranked(ids: Sequence[str], priors: Sequence[float], features: Floats, listed: Container[str]) -> Ranked:
     """`listed` are the entities on the shortlist of any chain of the document."""
     same = bears_name(features).tolist()
-    likely = [at for at, own in enumerate(ids) if own in listed and (same[at] or priors[at] >= LEAST_PRIOR)]
+    likely = [at for at, own in enumerate(ids) if own in listed and is_worth_weighing(same[at], priors[at])]
     order = sorted(range(len(ids)), key=lambda place: (-priors[place], ids[place]))
     # Weighing may move the likely ones anywhere, and leaves the others in their order.
     explained = [*likely, *[place for place in order if place not in likely][:EXPLAINED]]

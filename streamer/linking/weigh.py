@@ -8,7 +8,7 @@ from streamer.linking.linker import LinkerContext
 from streamer.linking.profiles import Frequencies
 from streamer.vectors import Floats
 
-LEAST_PRIOR = 0.02  # below it, nothing else can make up for another name
+_LEAST_PRIOR = 0.02  # below it, nothing else can make up for another name
 
 
 class Weighed(NamedTuple):
@@ -19,8 +19,8 @@ class Weighed(NamedTuple):
     features: Floats
 
 
-def is_worth_weighing(option: Option) -> bool:
-    return option.same_name or option.prior >= LEAST_PRIOR
+def is_worth_weighing(same_name: bool, prior: float) -> bool:
+    return same_name or prior >= _LEAST_PRIOR
 
 
 def weigh(contests: Sequence[Contest], frequencies: Frequencies, context: LinkerContext) -> list[list[Weighed]]:

@@ -13,7 +13,7 @@ from streamer.linking.identity import affinities, has_name
 from streamer.linking.linker import LinkerContext
 from streamer.linking.overlay import Overlay
 from streamer.linking.profiles import Frequencies, Profile
-from streamer.linking.weigh import LEAST_PRIOR, Weighed, is_worth_weighing, weigh
+from streamer.linking.weigh import Weighed, is_worth_weighing, weigh
 from streamer.newkb.candidates import Namesakes
 from streamer.newkb.index import NewKbIndex
 from streamer.newkb.profiles import Profiles, is_person
@@ -139,7 +139,8 @@ class Contests:
                 for other in own
             ]
             bearers = self._index.count_called(chain.key.name) + sum(option.same_name for option in in_kb)
-            contests.append(Contest(subject.profile, list(filter(is_worth_weighing, options)), bearers))
+            likely = [option for option in options if is_worth_weighing(option.same_name, option.prior)]
+            contests.append(Contest(subject.profile, likely, bearers))
         return weigh(contests, self._frequencies, self._context)
 
     def _new_candidates(self, subject: _Subject) -> list[str]:
@@ -162,7 +163,7 @@ class Contests:
         for entity_id, prior in sorted(priors.items()):
             if (entry := self._overlay.find(entity_id)) and entry.entity.id == entity_id:
                 same_name = key in (entry.bare.key, *(name.key for name in entry.names))
-                if same_name or prior >= LEAST_PRIOR:
+                if is_worth_weighing(same_name, prior):
                     profile = subject.rest_if(entity_id) or self._profiles.of(entity_id, entry)
                     options.append(Option(entity_id, profile, round(prior, 5), same_name))
         return options
