@@ -93,7 +93,7 @@ def list_lessons(database: Database) -> list[Lesson]:
 
 def kb_types(folder: Folder, database: Database) -> list[str]:
     """List the KB's types, in lower case."""
-    added = (change.entity.type for change in read_all_kb_changes(database) if change.entity)
+    added = (entity.type for entity in read_all_kb_changes(database).values() if entity)
     return sorted(KbTable.open(folder.kb).types | {kind.casefold() for kind in added if kind})
 
 
@@ -108,7 +108,7 @@ def example_names(folder: Folder, database: Database, lesson: Lesson, answered: 
 
 def _kb_names(folder: Folder, database: Database, kind: str) -> list[str]:
     """List some names of a KB type: first those that the stream has most often, as it spells them."""
-    changes = {change.id: change.entity for change in read_all_kb_changes(database)}
+    changes = read_all_kb_changes(database)
     added = (entity for entity in changes.values() if entity and (entity.type or "").casefold() == kind.casefold())
     kept = (entity for entity in KbTable.open(folder.kb).of_type(kind, _MOST_EXAMPLES) if entity.id not in changes)
     titles = (split_qualifier(entity.title)[0] for entity in chain(added, kept))

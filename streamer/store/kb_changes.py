@@ -37,14 +37,14 @@ def read_kb_changes(database: Database) -> Iterator[KbChange]:
     return _read(database, "SELECT id, entity, replaced_by, vectors FROM kb_changes")
 
 
-def read_indexed_changes(database: Database) -> Iterator[KbChange]:
-    """Read the changes that the snapshot includes, without vectors."""
-    return _read(database, "SELECT id, entity, replaced_by, NULL FROM kb_indexed")
+def read_indexed_changes(database: Database) -> dict[str, Entity | None]:
+    """Read the changed entities that the snapshot includes, by id. A retired id has None."""
+    return _entities(database, "kb_indexed")
 
 
-def read_all_kb_changes(database: Database) -> Iterator[KbChange]:
-    """Read how the KB differs from the one that was first given, without vectors."""
-    return _read(database, f"SELECT id, entity, replaced_by, NULL FROM ({_ALL})")
+def read_all_kb_changes(database: Database) -> dict[str, Entity | None]:
+    """Read the entities in which the KB differs from the one that was first given, by id. A retired id has None."""
+    return _entities(database, f"({_ALL})")
 
 
 def find_kb_change(database: Database, entity_id: str) -> KbChange | None:
@@ -68,6 +68,11 @@ def mark_indexed(database: Database, changes_digest: str) -> None:
     database.execute(f"INSERT OR REPLACE INTO kb_indexed ({columns}) SELECT {columns} FROM kb_changes")
     database.execute("DELETE FROM kb_changes")
     database.meta.indexed_changes = changes_digest
+
+
+def _entities(database: Database, table: str) -> dict[str, Entity | None]:
+    changes = _read(database, f"SELECT id, entity, replaced_by, NULL FROM {table}")
+    return {change.id: change.entity for change in changes}
 
 
 def _read(database: Database, query: str, *values: object) -> Iterator[KbChange]:

@@ -26,7 +26,7 @@ def index_if_large(folder: Folder, command: ChangeKb, progress: Progress) -> Ind
         with database.transaction("DEFERRED"):
             before, waiting, after = loader.kb, count_kb_changes(database), database.meta.kb_command
             least = max(_LEAST_CHANGES, _LEAST_SHARE * before.size)
-            changes = {change.id: change.entity for change in read_all_kb_changes(database)}
+            changes = read_all_kb_changes(database)
         entities, retired = command.differences(changes)
         if waiting + len(entities) + len(retired) < least:
             return None

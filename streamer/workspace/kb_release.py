@@ -24,7 +24,7 @@ class Difference:
 
 def compare(folder: Folder, database: Database, release: KbTable) -> Difference:
     """Compare column by column, so that only the entities that may differ are read."""
-    first, changes = KbTable.open(folder.kb), {change.id: change.entity for change in read_all_kb_changes(database)}
+    first, changes = KbTable.open(folder.kb), read_all_kb_changes(database)
     in_first, in_release = first.rows_of(release), release.rows_of(list(changes))
     added, updated = [], []
     for row in np.union1d(release.rows_unlike(first, in_first), in_release[in_release >= 0]).tolist():

@@ -39,7 +39,7 @@ def indexed_kb(folder: Folder, database: Database, changes_digest: str) -> Index
     first = IndexedKb(folder.kb, database.meta.snapshot_kb, len(KbTable.open(folder.kb)))
 
     def read_changes() -> Changes:
-        changes = {change.id: change.entity for change in read_indexed_changes(database)}
+        changes = read_indexed_changes(database)
         if database.meta.indexed_changes != changes_digest:
             raise StaleRevision("the KB was indexed again while it was being read")
         return changes

@@ -25,7 +25,7 @@ def warn_of_unknown_types(folder: Folder) -> None:
             known |= types_of(read_card(Loader(folder, database).tagger_folder(setup)).labels)
         if "kb" in setup.settings.detectors:
             known |= KbTable.open(folder.kb).types
-            known |= {change.entity.type or "" for change in read_all_kb_changes(database) if change.entity}
+            known |= {entity.type or "" for entity in read_all_kb_changes(database).values() if entity}
     kinds = {kind_of(name): name.upper() for name in sorted(known) if name}
     if unknown := [name for name in setup.settings.types if kind_of(name) not in kinds]:
         choices = ", ".join(kinds.values()) or "none"

@@ -83,7 +83,7 @@ class ChangeKb(Command):
     def apply(self, context: WriterContext, author: Author) -> dict[str, Any] | Rest:
         self._check(context.db, context.newkb)
         start = last_seq(context.db)
-        earlier = {change.id: change.entity for change in read_all_kb_changes(context.db)}
+        earlier = read_all_kb_changes(context.db)
         entities, retired = self.differences(earlier)
         disowned = _effects(context, author).linked_by_dropped_names(entities)
         if self.indexed:
