@@ -1,8 +1,7 @@
 """Reads stored chains as evidence, and keeps the latest in memory."""
 
-from collections import OrderedDict
-
 import numpy as np
+from cachetools import LRUCache
 
 from streamer.linking.evidence import Evidence
 from streamer.store.database import Database
@@ -27,17 +26,13 @@ class StoredChains:
 
     def __init__(self, database: Database) -> None:
         self._db = database
-        self._kept: OrderedDict[int, Evidence] = OrderedDict()
+        self._kept: LRUCache[int, Evidence] = LRUCache(_KEPT)
 
     def __getitem__(self, chain: int) -> Evidence:
-        if evidence := self._kept.get(chain):
-            self._kept.move_to_end(chain)
-        else:
-            self.keep(chain, evidence := read_evidence(self._db, chain))
+        if (evidence := self._kept.get(chain)) is None:
+            evidence = self._kept[chain] = read_evidence(self._db, chain)
         return evidence
 
     def keep(self, chain: int, evidence: Evidence) -> None:
         """Keep a chain that has just been stored, so that it need not be read back."""
         self._kept[chain] = evidence
-        if len(self._kept) > _KEPT:
-            self._kept.popitem(last=False)

@@ -1,11 +1,12 @@
 from streamer import Workspace
-from streamer.newkb import index, profiles
+from streamer.newkb import chains, index, profiles
 from tests.support import doc, entities, exports, ids, stream
 
 
 def test_a_large_new_kb_is_searched_by_lists_and_a_restart_changes_nothing(tmp_path, kb_file, monkeypatch):
     monkeypatch.setattr(index, "EXACT_UP_TO", 30)
     monkeypatch.setattr(index, "_READ_TOGETHER", 7)
+    monkeypatch.setattr(chains, "_KEPT", 7)
     monkeypatch.setattr(profiles, "_PROFILES_KEPT", 7)
     documents = stream(160, companies=300)
     unbroken, restarted = (Workspace.open(tmp_path / name, kb=kb_file, settings={"batch_size": 8}) for name in "ab")
