@@ -21,6 +21,7 @@ from statistics import median
 from uuid import uuid4
 
 from benchmarks import speed_plain
+from benchmarks.speed_serial import SERIAL
 from benchmarks.streams import stream_folder
 from benchmarks.synthetic import STREAMER
 from jobs.driver import started
@@ -40,7 +41,6 @@ from streamer.workspace.loader import Loader
 
 Row = dict[str, object]
 
-_SERIAL = ("search_new", "link", "nil", "cluster", "commit")
 _RAW_CHARACTERS = 120_000
 _GIVEN = 160  # documents
 _INDEXED = 2048  # entities
@@ -85,7 +85,7 @@ def ingested(
 
 def _compared(ours: float, plain: float, report: BatchReport) -> Row:
     stages = {stage: round(seconds, 2) for stage, seconds in report.seconds.items()}
-    serial = sum(report.seconds[stage] for stage in _SERIAL) / sum(report.seconds.values())
+    serial = sum(report.seconds[stage] for stage in SERIAL) / sum(report.seconds.values())
     return _ratio(ours, plain) | {
         "serial_share": round(serial, 3),
         **report.model_dump(include={"documents", "mentions", "tagged_words"}),

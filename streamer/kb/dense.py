@@ -126,9 +126,8 @@ def _filled_by_groups(vectors: Vectors) -> faiss.Index:
     index = empty_lists(grouped.centroids, len(vectors))
     stored: Any = index.invlists
     lists = np.concatenate([grouped.assign(vectors[start : start + _CHUNK]) for start in starts])
-    for number, size in enumerate(
-        np.bincount(lists).tolist()
-    ):  # reserves its room: growing would take half as much more
+    # Each list's room is reserved first, since growing would take half as much more.
+    for number, size in enumerate(np.bincount(lists).tolist()):
         stored.resize(number, size)
         stored.resize(number, 0)
     for start in starts:

@@ -154,11 +154,11 @@ class KbTable:
 
     def write_changed(self, changes: Mapping[str, Entity | None], folder: Path) -> Indices:
         """Write a table with the rows that `changes` does not name, and then its entities. Returns those rows."""
-        changed = pc.is_in(self._columns["id"], pa.array(changes, pa.string()))
-        kept = pc.indices_nonzero(pc.invert(changed).combine_chunks())
+        unchanged = pc.invert(pc.is_in(self._columns["id"], pa.array(changes, pa.string())))
+        kept = pc.indices_nonzero(unchanged.combine_chunks())
         added = pa.Table.from_pylist([_row(entity) for entity in changes.values() if entity], SCHEMA)
         with pa.ipc.new_file(str(folder / TABLE), SCHEMA) as file:
-            whole = pa.concat_tables([self._table.filter(pc.invert(changed)), added], promote_options="default")
+            whole = pa.concat_tables([self._table.filter(unchanged), added], promote_options="default")
             file.write_table(whole)
         return np.array(kept, dtype=np.int64)
 

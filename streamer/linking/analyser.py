@@ -35,7 +35,7 @@ class Analyser:
     def __init__(self, settings: Settings, embedder: Embedder, snapshot: Snapshot) -> None:
         self._settings = settings
         self._embedder = embedder
-        self._snapshot = self.snapshot = snapshot
+        self.snapshot = snapshot
         self._found: LRUCache[_Spelling, _Retrieved] = LRUCache(_NAMES_KEPT)
 
     def analyse(
@@ -52,17 +52,17 @@ class Analyser:
     ) -> list[Analysis]:
         """Analyse each document with these spans as its mentions."""
         with timed("encode"):
-            chains = encode_chains(documents, spans, self._embedder, self._settings, self._snapshot)
+            chains = encode_chains(documents, spans, self._embedder, self._settings, self.snapshot)
         with timed("search"):
             found = self._search([chain.evidence for of_document in chains for chain in of_document])
             return [self._match(document, own, found) for document, own in zip(documents, chains, strict=True)]
 
     def _match(self, document: Document, chains: tuple[Chain, ...], found: dict[_Spelling, _Retrieved]) -> Analysis:
-        matcher = DocumentMatcher(document.text, self._snapshot)
+        matcher = DocumentMatcher(document.text, self.snapshot)
         candidates = []
         for chain in chains:
             rows, by_name = found[_spelling(chain.evidence)]
-            candidates.append(matcher.candidates(chain, self._snapshot.entries(rows), by_name))
+            candidates.append(matcher.candidates(chain, self.snapshot.entries(rows), by_name))
         return Analysis(document.id, document.text, chains, tuple(candidates))
 
     def _search(self, chains: Sequence[Evidence]) -> dict[_Spelling, _Retrieved]:
@@ -70,15 +70,15 @@ class Analyser:
         found = {spelling: self._found[spelling] for spelling in distinct if spelling in self._found}
         missing = {spelling: chain for spelling, chain in distinct.items() if spelling not in found}
         for (spelling, chain), rows in zip(missing.items(), self._retrieve(list(missing.values())), strict=True):
-            entries = self._snapshot.entries(rows)
-            by_name = match_names(name_of(chain.name), chain.vector, entries, self._snapshot.lexicon)
+            entries = self.snapshot.entries(rows)
+            by_name = match_names(name_of(chain.name), chain.vector, entries, self.snapshot.lexicon)
             found[spelling] = self._found[spelling] = rows, by_name
         return found
 
     def _retrieve(self, chains: Sequence[Evidence]) -> list[list[int]]:
         if not chains:
             return []
-        snapshot, count = self._snapshot, self._settings.candidates
+        snapshot, count = self.snapshot, self._settings.candidates
         vectors = np.stack([chain.vector for chain in chains])
         if self._settings.retrieval == "dense":
             return snapshot.by_entity_vector(vectors, count, descriptions=self._settings.descriptions)
