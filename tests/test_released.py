@@ -99,8 +99,21 @@ def test_a_stored_workspace_goes_on_working(tmp_path, version):
 @pytest.mark.parametrize("version", STORED)
 def test_a_lesson_can_be_the_first_write(tmp_path, version):
     folder = unpack(version, tmp_path)
-    assert Workspace(tmp_path).lessons() == []
+    assert [lesson["type"] for lesson in Workspace(tmp_path).lessons()] == ([] if version == 1 else ["VESSEL"])
     assert begin_lesson(folder, Plan(type="SHIP", examples=["Skarven"])).examples == ["Skarven"]
+
+
+@pytest.mark.parametrize("version", STORED[1:])
+def test_stored_marks_and_answers_outlast_a_retag_and_can_be_undone(tmp_path, version):
+    def vessels():
+        return sorted((row["doc_id"], row["text"]) for row in workspace.rows("mentions") if row["type"] == "VESSEL")
+
+    unpack(version, tmp_path)
+    workspace = Workspace(tmp_path)
+    workspace.retag(every=True)
+    assert vessels() == [("log1", "Havbris"), ("log2", "Havbris"), ("log2", "Nordlys")]
+    workspace.correct("undo", correction=5)  # the answer
+    assert vessels() == [("log1", "Havbris")]
 
 
 @pytest.mark.parametrize("version", STORED)
