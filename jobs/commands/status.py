@@ -9,15 +9,20 @@ from jobs.terminal import counted
 
 def status(workspace: WorkspaceOption, as_json: JsonOption = False) -> None:
     """Show what a workspace holds. It works during ingestion."""
+    from streamer.answers.kb_lookup import KbLookup
     from streamer.store.folder import Folder
     from streamer.store.status import read_status
 
-    found = read_status(Folder(workspace))
+    folder = Folder(workspace)
+    found = read_status(folder)
     if as_json:
         print(json.dumps(found))
         return
+    with folder.connect() as database:
+        listed = KbLookup(folder, database).count()
     settings = found["settings"]
     lines = {
+        "background KB": counted(listed, "entity", "entities"),
         "documents": f"{found['documents']:,} in {counted(found['batches'], 'batch', 'batches')}",
         "mentions": f"{found['mentions']:,} ({found['linked_kb']:,} in the KB, {found['linked_new']:,} new)",
         "new entities": f"{found['new_entities']:,}, of which {found['provisional']:,} provisional",

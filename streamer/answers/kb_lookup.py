@@ -6,7 +6,7 @@ from streamer.kb.table import KbTable
 from streamer.records import Entity
 from streamer.store.database import Database
 from streamer.store.folder import Folder
-from streamer.store.kb_changes import find_kb_change
+from streamer.store.kb_changes import find_kb_change, read_all_kb_changes
 
 
 class KbLookup:
@@ -21,6 +21,12 @@ class KbLookup:
         if change := find_kb_change(self._db, entity_id):
             return change.entity
         return self._table[self._rows[entity_id]] if entity_id in self._rows else None
+
+    def count(self) -> int:
+        """Count the entities that the KB has now."""
+        changes = read_all_kb_changes(self._db)
+        replaced = int((self._table.rows_of(list(changes)) >= 0).sum())
+        return len(self._table) - replaced + sum(entity is not None for entity in changes.values())
 
     @cached_property
     def _table(self) -> KbTable:

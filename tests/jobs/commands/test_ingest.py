@@ -23,7 +23,7 @@ from actors.cluster import loopback_environment
 from jobs.cli import app
 from streamer import StreamerError, Workspace
 from streamer.workspace import create
-from tests.support import ROOT, STREAMER, doc, exports, read_lines, run, stream, wait_for, write_lines
+from tests.support import KB, ROOT, STREAMER, doc, exports, read_lines, run, stream, wait_for, write_lines
 
 RAW = read_lines(ROOT / "examples" / "news.jsonl")
 
@@ -181,6 +181,9 @@ def test_export_status_and_forget(workspace, tmp_path):
     assert [json.loads(line)["id"] for line in run("export", "documents", *flag).stdout.splitlines()] == ["d0", "d2"]
     status = json.loads(run("status", "--json", *flag).stdout)
     assert (status["documents"], status["mentions"], status["forgotten"]) == (2, 6, 1)
+    workspace.add_to_kb([{"id": "oslo", "title": "Oslo City"}, {"id": "a", "title": "Ay"}, {"id": "b", "title": "Bee"}])
+    workspace.remove_from_kb("lima", "bergen", "b")
+    assert f"background KB  {len(KB) - 1} entities\n" in run("status", *flag).stdout
     assert ".parquet" in run("export", "mentions", *flag, "--output", tmp_path / "out.xml", status=2).stderr
     assert "not a workspace" in run("status", "--workspace", tmp_path / "none", status=2).stderr
 
