@@ -52,7 +52,7 @@ def export(
         float | None, typer.Option(metavar="0..1", help="Leave out less sure mentions.", rich_help_panel=_FILTERS)
     ] = None,
     entity: Annotated[
-        str | None, typer.Option(metavar="ID", help="One entity, by id or title.", rich_help_panel=_FILTERS)
+        str | None, typer.Option(metavar="ID", help="One entity, by id or name.", rich_help_panel=_FILTERS)
     ] = None,
     document: Annotated[str | None, typer.Option(metavar="ID", help="One document.", rich_help_panel=_FILTERS)] = None,
 ) -> None:

@@ -97,19 +97,26 @@ def checked(wanted: Filter, database: Database, kb: KbLookup) -> Filter:
 
 
 def identified(wanted: Filter, database: Database, kb: KbLookup) -> Filter:
-    """Refuse a filter that names an unknown document or entity, and turn an entity's title into its id."""
+    """Refuse a filter that names an unknown document or entity, and turn an entity's name into its id."""
     if wanted.document is not None and not database.value("SELECT 1 FROM documents WHERE id = ?", wanted.document):
         raise NotFound(f"the workspace has no document {wanted.document!r}")
     if wanted.entity is None or resolve(database, wanted.entity) or kb.find(wanted.entity):
         return wanted
-    title = wanted.entity.strip().casefold()
-    mentioned = database.execute("SELECT id, title FROM entities WHERE mentions")
-    titled = [entity_id for entity_id, own in mentioned if own.casefold() == title]
-    if not titled:
-        raise NotFound(f"no entity has the id {wanted.entity!r}, and none that is mentioned has that title")
-    if len(titled) > 1:
-        raise InputError(f"{len(titled)} entities are titled {wanted.entity!r}; give an id: {', '.join(titled[:10])}")
-    return replace(wanted, entity=titled[0])
+    named = _bearers(database, wanted.entity)
+    if not named:
+        raise NotFound(f"no entity has the id {wanted.entity!r}, and none that is mentioned has that name")
+    if len(named) > 1:
+        raise InputError(f"{len(named)} entities are named {wanted.entity!r}; give an id: {', '.join(named[:10])}")
+    return replace(wanted, entity=named[0])
+
+
+def _bearers(database: Database, name: str) -> list[str]:
+    """Return the mentioned entities with this title or, if there are none, those that were mentioned by this name."""
+    wanted = name.strip().casefold()
+    for query in ("SELECT id, title FROM entities WHERE mentions", "SELECT entity, text FROM spellings"):
+        if found := {entity_id: None for entity_id, own in database.execute(query) if own.casefold() == wanted}:
+            return list(found)
+    return []
 
 
 def _note_unknown_types(database: Database, types: Iterable[str]) -> None:
