@@ -61,6 +61,7 @@ def _row_entities(rows: Iterable[Row], name: str, options: FileOptions) -> Itera
     named = Schema.of(options.columns, entities=True)
     found = set(options.columns)
     unused: list[str] | None = None
+    worded = False  # whether an unused column has held more than one word, as a description would
     warned = options.separator is not None
     for row in rows:
         try:
@@ -76,13 +77,14 @@ def _row_entities(rows: Iterable[Row], name: str, options: FileOptions) -> Itera
         found.update(columns)
         if unused is None and not row.fixed:
             unused = [column for column in row.values if column not in columns.values()]
+        worded = worded or any(not str(value).isalnum() for value in entity.extra.values() if value)
         if not warned and len(entity.aliases) == 1 and "," in entity.aliases[0]:
             warned = fields["aliases"] == entity.aliases[0]
             if warned:
                 message = "%s, line %d: %r is read as one alias. To split at commas, pass --read kb.separator=,"
                 logger.warning(message, name, row.line, entity.aliases[0][:80])
         yield row.line, entity
-    missing = [field for field in ("description", "aliases") if field not in found]
+    missing = [field for field in (("description", "aliases") if worded else ("aliases",)) if field not in found]
     if unused and missing and options.rows != "names":
         message = "%s has no %s, and %s will not be used as such. To use a column, pass --column kb.%s=NAME"
         logger.warning(message, name, " or ".join(missing), listing(unused), missing[-1])

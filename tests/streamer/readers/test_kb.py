@@ -108,6 +108,7 @@ def test_a_folder_is_no_kb(tmp_path):
 def test_an_unused_column_is_reported_while_it_may_hold_a_missing_field(kb, caplog):
     table = "ID,Name,Notes,Also known as\n1,Oslo,A city,Christiania\n"
     assert kb(table, columns={"description": "Notes"})[0].aliases == ("Christiania",)
+    kb("ID,Name,Also known as,Risk\n1,Oslo,Christiania,high\n")
     assert not caplog.text
     kb(table)
     assert "has no description, and 'Notes' will not be used" in caplog.text
