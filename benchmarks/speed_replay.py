@@ -17,6 +17,7 @@ from contextlib import closing
 from dataclasses import replace
 from itertools import count, takewhile
 from pathlib import Path
+from statistics import median
 from types import SimpleNamespace
 from typing import Any
 
@@ -121,13 +122,14 @@ def measure(scratch: Path, stream: str, encoders: int, batches: int) -> dict[str
     with ray_session(None), closing(_replaying(folder, settings)) as engine:
         idle = (Document(id=f"idle{number}", text="Nothing.", mentions=(), extra={"sleep": 3}) for number in count())
         list(_run(engine, folder, takewhile(lambda _: engine.stats().encoders < encoders, idle)))
-        timed = [(time.perf_counter(), _serial(report)) for report in _run(engine, folder, replayed)]
-        left = engine.stats().encoders
-    seconds, serial = timed[-1][0] - timed[0][0], sum(own for _, own in timed[1:])
+        reports = _run(engine, folder, replayed)
+        timed = [(time.perf_counter(), _serial(report), engine.stats().encoders) for report in reports]
+    ends, serial, pool = zip(*timed, strict=True)
+    seconds = ends[-1] - ends[0]
     return {
-        "ratio": round(serial / seconds, 2),
+        "ratio": round(sum(serial[1:]) / seconds, 2),
         "seconds": round(seconds, 1),
-        "encoders": left,
+        "median_encoders": median(pool),  # the pool shrinks as the stream runs out
         "sleep": round(sleep, 1),
     }
 
