@@ -59,8 +59,9 @@ class RunSummary:
         }
         print(STOPPED if self.stopped else "Done.")
         print(indent(table([], lines.items(), "ll"), "  "))
-        print(f"Next:\n  streamer export mentions {flag} --output mentions.jsonl")
-        print(f"  streamer export entities {flag} --output entities.csv", flush=True)
+        print(f"Next:\n  streamer serve {flag}   (shows the results in a browser)")
+        print(f"  streamer export hits {flag} --output hits.xlsx")
+        print(f"  streamer export mentions {flag} --output mentions.jsonl", flush=True)
         if done.set_aside:
             note(f"{counted(done.set_aside, 'record')} set aside:")
             for record in self._bad:

@@ -18,7 +18,8 @@ from streamer.models.card import (
 )
 from streamer.models.recipe import first_release_recipe, read_recipe
 
-_warn_once = cache(logging.getLogger(__name__).warning)
+_logger = logging.getLogger(__name__)
+_warn_once = cache(_logger.warning)
 
 _LARGE_FILE = 2**24  # bytes; a smaller one can be written twice within one tick of the file system's clock
 _LAYOUTS = {"encoder": 1, "tagger": 2}  # raise one when a prepared folder changes, so that old ones are made again
@@ -47,6 +48,8 @@ def locate(name: str) -> Path:
     commit = revision or DEFAULT_COMMITS.get(repository)
     reason = "it has no safetensors or PyTorch weights"
     for offline in (True, False):
+        if not offline:
+            _logger.warning("Downloading the model %s", repository)
         for weights in WEIGHT_FILES:
             patterns = [*SMALL_FILES, weights, *(f"{MODULE_FOLDERS}/{pattern}" for pattern in WEIGHT_FILES)]
             try:
