@@ -38,11 +38,12 @@ class Schema:
 
     entities: bool
     named: tuple[tuple[str, str], ...] = ()
+    headline: str = ""  # the column that is joined to a document's text, and kept as well
 
     @classmethod
     def of(cls, columns: Mapping[str, str], *, entities: bool) -> "Schema":
         fields = cls(entities).usual
-        return cls(entities, tuple(item for item in columns.items() if item[0] in fields))
+        return cls(entities, tuple(item for item in columns.items() if item[0] in fields), columns.get("headline", ""))
 
     @property
     def usual(self) -> Mapping[str, tuple[str, ...]]:

@@ -17,6 +17,7 @@ from streamer.readers.columns import Schema
 from streamer.readers.containers import row_files
 from streamer.readers.files import InputFile, find_files
 from streamer.readers.formats import read_rows
+from streamer.readers.headlines import warning_of_headlines, with_headline
 from streamer.readers.json_rows import json_row
 from streamer.readers.markup_signs import warning_of_markup
 from streamer.readers.options import DEFAULT_OPTIONS, DateOrder, ReadOptions
@@ -39,7 +40,9 @@ def row_documents(file: InputFile, options: ReadOptions) -> Iterator[Document | 
     """Stream the documents in a file of rows or of plain text. Whatever cannot be read comes as a BadRecord."""
     rows = partial(read_rows, file, options, Schema.of(options.columns, entities=False))
     records = parse_documents(rows, file.name, options)
-    return records if options.format == "text" else warning_of_markup(records, file)
+    if options.format == "text":
+        return records
+    return warning_of_headlines(warning_of_markup(records, file), file.name, options.columns.get("headline"))
 
 
 def parse_documents(rows: _Rows, name: str, options: ReadOptions) -> Iterator[Document | BadRecord]:
@@ -157,19 +160,22 @@ def _document(record: Annotated, schema: Schema, times: FileTimes) -> Document:
     fields = {field: record.values[column] for field, column in columns.items()}
     if not isinstance(fields["text"], str) and is_missing(fields["text"]):
         raise ValueError('the text is null; give one, or "" for an empty document')
-    text = as_text(fields["text"], "text")
+    body = as_text(fields["text"], "text")
+    spans = fields.get("mentions", record.spans)
+    mentions = as_mentions(spans, body, trim="mentions" not in fields, in_utf16=record.in_utf16)
+    # The offsets of given mentions count from the start of the body.
+    text = with_headline(body, record.values, schema.headline) if schema.headline and mentions is None else body
     if len(text) > limits.MAX_TEXT:
         raise ValueError(f"the text has more than {limits.MAX_TEXT:,} characters; split it")
     others = schema.others(record.values, columns)
     if (time := times.read(fields.get("time"))) is None and not says_no_time(fields.get("time")):
         others["original_time"] = fields["time"]
     extra = json_value(others)
-    spans = fields.get("mentions", record.spans)
     return Document(
-        id=as_id(fields.get("id")) or _derived_id(text, time, extra),
+        id=as_id(fields.get("id")) or _derived_id(body, time, extra),
         text=text,
         time=time,
-        mentions=as_mentions(spans, text, trim="mentions" not in fields, in_utf16=record.in_utf16),
+        mentions=mentions,
         extra=extra,
     )
 

@@ -16,7 +16,7 @@ Format = Literal[RowFormat, DocumentFormat, Vocabulary]
 DateOrder = Literal["dmy", "mdy", "ymd"]
 
 _CHARACTER_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
-_DOCUMENT_FIELDS = ("id", "text", "time", "mentions", "token", "tag")
+_DOCUMENT_FIELDS = ("id", "text", "headline", "time", "mentions", "token", "tag")
 _ENTITY_FIELDS = ("id", "title", "description", "aliases", "type", "replaces")
 
 
