@@ -1,5 +1,7 @@
 """`forget` as its caller sees it: it erases documents and waits until no file holds them, or says what would go."""
 
+import logging
+import shlex
 import time
 from collections.abc import Sequence
 from contextlib import closing
@@ -14,6 +16,9 @@ from streamer.workspace.client import Client
 from streamer.workspace.commands.forget import Forget
 from streamer.workspace.traces import find_traces
 
+logger = logging.getLogger(__name__)
+
+_LISTED = 10
 _READER_SECONDS = 30
 _RETRY_SECONDS = 0.1
 
@@ -34,10 +39,21 @@ def forget(
         with closing(Client(folder, progress)) as client:
             result = client.send(Forget(doc_ids=doc_ids))
         await_erasure(folder)
+    _warn_of_parts(folder, doc_ids)
     if unknown := [repr(doc_ids[place]) for place in result.pop("unknown")]:
         rest = "; the others are forgotten" if len(unknown) < len(doc_ids) and not dry_run else ""
         raise InputError(f"the workspace has no document {', '.join(unknown)}{rest}")
     return {"documents": len(doc_ids), **result}
+
+
+def _warn_of_parts(folder: Folder, doc_ids: Sequence[str]) -> None:
+    """Name the documents that lie within these, as attachments do. An id is no proof of that, so they are kept."""
+    query = "SELECT d.id FROM json_each(?) j CROSS JOIN documents d ON d.id > j.value || '/' AND d.id < j.value || '0'"
+    with folder.connect() as database:
+        parts = sorted(set(database.column(query, as_list(doc_ids))).difference(doc_ids))
+    if parts:
+        listed = shlex.join(parts[:_LISTED]) + (f" and {len(parts) - _LISTED:,} more" if parts[_LISTED:] else "")
+        logger.warning("Attachments and other documents within them stay, unless you forget those too: %s", listed)
 
 
 def await_erasure(folder: Folder) -> None:

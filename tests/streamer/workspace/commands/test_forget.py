@@ -268,3 +268,11 @@ def test_once_every_document_is_forgotten_only_tables_without_text_have_rows(wor
     filled.remove("confidence_levels")  # constants
     assert filled <= {"batches", "changes", "entities", "forgotten", "meta", "models", "outcomes", "totals"}
     assert traces(workspace._folder.path, [*TRACES, b"Nordhavn", documents[0]["text"][:8].encode()]) == []
+
+
+@pytest.mark.parametrize("dry_run", [True, False])
+def test_the_attachments_of_a_forgotten_mail_are_named(workspace, caplog, dry_run):
+    doc_ids = ["a.eml", "a.eml/offer one.pdf", "a.eml/b.docx", "a.eml.bak", "a.eml0", "b.eml/c.pdf"]
+    workspace.ingest([doc(doc_id, "[Oslo]") for doc_id in doc_ids])
+    workspace.forget("a.eml", "a.eml/b.docx", dry_run=dry_run)
+    assert [message.partition(": ")[2] for message in caplog.messages] == ["'a.eml/offer one.pdf'"]
