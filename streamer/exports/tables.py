@@ -20,6 +20,9 @@ from streamer.store.ledger import resolve
 
 logger = logging.getLogger(__name__)
 
+_TITLES = "SELECT id, title FROM entities WHERE mentions"
+_SPELLINGS = "SELECT entity, text FROM spellings"
+
 KINDS = ("hits", "trending", "graph", *TABLES)
 
 _HIT = columns_of("doc_id time entity_id title type source mentions:int confidence:float quote")
@@ -88,7 +91,9 @@ def read_export(folder: Folder, database: Database, request: Request) -> Exporte
 
 def checked(wanted: Filter, database: Database, kb: KbLookup) -> Filter:
     """Return the `identified` filter, and warn where it leaves out more than its user may think."""
-    wanted = identified(wanted, database, kb)
+    name, wanted = wanted.entity, identified(wanted, database, kb)
+    if name and name != wanted.entity:
+        _note_other_bearers(database, name, wanted.entity)
     if wanted.types:
         _note_unknown_types(database, wanted.types)
     if wanted.from_date or wanted.to_date:
@@ -102,21 +107,22 @@ def identified(wanted: Filter, database: Database, kb: KbLookup) -> Filter:
         raise NotFound(f"the workspace has no document {wanted.document!r}")
     if wanted.entity is None or resolve(database, wanted.entity) or kb.find(wanted.entity):
         return wanted
-    named = _bearers(database, wanted.entity)
-    if not named:
+    if not (named := _bearers(database, _TITLES, wanted.entity) or _bearers(database, _SPELLINGS, wanted.entity)):
         raise NotFound(f"no entity has the id {wanted.entity!r}, and none that is mentioned has that name")
     if len(named) > 1:
         raise InputError(f"{len(named)} entities are named {wanted.entity!r}; give an id: {', '.join(named[:10])}")
     return replace(wanted, entity=named[0])
 
 
-def _bearers(database: Database, name: str) -> list[str]:
-    """Return the mentioned entities with this title or, if there are none, those that were mentioned by this name."""
+def _bearers(database: Database, query: str, name: str) -> list[str]:
+    """Return the ids that a query of ids and names gives with this name, in any case."""
     wanted = name.strip().casefold()
-    for query in ("SELECT id, title FROM entities WHERE mentions", "SELECT entity, text FROM spellings"):
-        if found := {entity_id: None for entity_id, own in database.execute(query) if own.casefold() == wanted}:
-            return list(found)
-    return []
+    return list({entity_id: None for entity_id, own in database.execute(query) if own.casefold() == wanted})
+
+
+def _note_other_bearers(database: Database, name: str, chosen: str | None) -> None:
+    if others := [entity_id for entity_id in _bearers(database, _SPELLINGS, name) if entity_id != chosen]:
+        logger.warning("%r is the title of %s. It is also a spelling of: %s", name, chosen, ", ".join(others[:10]))
 
 
 def _note_unknown_types(database: Database, types: Iterable[str]) -> None:

@@ -104,13 +104,14 @@ def test_stored_rows_are_filtered_by_their_mentions(reported):
     assert column("hits", "doc_id", entity="rotterdam") == []
 
 
-def test_an_entity_is_named_by_its_title_or_else_by_a_spelling(workspace):
+def test_an_entity_is_named_by_its_title_or_else_by_a_spelling(workspace, caplog):
     workspace.ingest([doc("a", "[Tigerstaden|LOC] and [Lima|LOC]"), doc("b", "[Zorvex Labs|ORG] left [Bergen|LOC].")])
     for mention_id, target in ((1, "oslo"), (2, "bergen")):
         workspace.correct("relink", mention_ids=[mention_id], target=target)
     workspace.correct("rename", entity="new:2", title="Lima")
     assert [row["entity_id"] for row in workspace.rows("hits", entity=" tigerstaden")] == ["oslo"]
     assert [row["entity_id"] for row in workspace.rows("hits", entity="LIMA")] == ["new:2"]
+    assert caplog.messages == ["'LIMA' is the title of new:2. It is also a spelling of: bergen"]
 
 
 def test_hits_since_a_change_and_above_a_confidence(workspace):
