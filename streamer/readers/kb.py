@@ -61,7 +61,7 @@ def _row_entities(rows: Iterable[Row], name: str, options: FileOptions) -> Itera
     named = Schema.of(options.columns, entities=True)
     found = set(options.columns)
     unused: list[str] | None = None
-    worded = False  # whether an unused column has held more than one word, as a description would
+    worded = False  # whether an unused column may have held several words, as a description does
     warned = options.separator is not None
     for row in rows:
         try:
@@ -77,7 +77,7 @@ def _row_entities(rows: Iterable[Row], name: str, options: FileOptions) -> Itera
         found.update(columns)
         if unused is None and not row.fixed:
             unused = [column for column in row.values if column not in columns.values()]
-        worded = worded or any(not str(value).isalnum() for value in entity.extra.values() if value)
+        worded = worded or any(" " in text or not text.isascii() for text in map(str, entity.extra.values()))
         if not warned and len(entity.aliases) == 1 and "," in entity.aliases[0]:
             warned = fields["aliases"] == entity.aliases[0]
             if warned:

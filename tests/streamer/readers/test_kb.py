@@ -108,7 +108,9 @@ def test_a_folder_is_no_kb(tmp_path):
 def test_an_unused_column_is_reported_while_it_may_hold_a_missing_field(kb, caplog):
     table = "ID,Name,Notes,Also known as\n1,Oslo,A city,Christiania\n"
     assert kb(table, columns={"description": "Notes"})[0].aliases == ("Christiania",)
-    kb("ID,Name,Also known as,Risk\n1,Oslo,Christiania,high\n")
+    kb("ID,Name,Also known as,Risk,Score,Since\n1,Oslo,Christiania,high,0.8,2026-01-05\n")
     assert not caplog.text
-    kb(table)
-    assert "has no description, and 'Notes' will not be used" in caplog.text
+    for notes in ("A city", "挪威的首都"):
+        caplog.clear()
+        kb(table.replace("A city", notes))
+        assert "has no description, and 'Notes' will not be used" in caplog.text
