@@ -58,7 +58,7 @@ export function chart({ title, note, series, format, tick: nameOf, caption, bars
       lines.map(marks),
     );
     const read = ({ label, order, values }) =>
-      h(`b.series-${order}`, values[now] === null ? `not ${label}` : `${label} ${format(values[now])}`);
+      h(`b.series-${order}`, values[now] === null ? `${label}: no figure` : `${label} ${format(values[now])}`);
     fill(reading, h("span", `${caption(items[now])}:`), lines.map(read));
   }
 

@@ -10,7 +10,7 @@ const short = (value) => value.toLocaleString("en", { notation: "compact", maxim
 const CHARTS = [
   {
     title: "Accuracy",
-    note: "Of first decisions: from confidence, and from gold ids as evaluate's (d)",
+    note: "Before repairs: estimated from confidence, and measured where documents have labels",
     series: { estimated: (batch) => batch.estimated_accuracy, measured: (batch) => batch.accuracy },
     format: percent, share: true, fromZero: false,
   },
