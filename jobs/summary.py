@@ -59,7 +59,7 @@ class RunSummary:
         }
         print(STOPPED if self.stopped else "Done.")
         print(indent(table([], lines.items(), "ll"), "  "))
-        print(f"Next:\n  streamer serve {flag}   (shows the results in a browser)")
+        print(f"Next:\n  streamer serve {flag}   # shows the results in a browser")
         print(f"  streamer export hits {flag} --output hits.xlsx")
         print(f"  streamer export mentions {flag} --output mentions.jsonl", flush=True)
         if done.set_aside:

@@ -73,6 +73,19 @@ def test_the_reference_names_every_command_and_setting_and_every_flag_of_ingest(
     assert [name for name in (*commands, *flags, *Settings.model_fields) if not re.search(f"`{name}[` ]", page)] == []
 
 
+def test_every_flag_that_the_manual_gives_a_command_is_one_of_its_own():
+    def flags(command):
+        below = (flags(own) for own in getattr(command, "commands", {}).values())
+        return {flag for option in command.params for flag in option.opts}.union(["--help"], *below)
+
+    commands = typer.main.get_command(app).commands
+    manual = "\n".join(page.read_text() for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")))
+    uses = re.findall(rf"(?:`|streamer )({'|'.join(commands)}) ([^`#|\n]*)", manual.replace("\\\n", ""))
+    given = {(name, flag) for name, rest in uses for flag in re.findall(r"--[a-z-]+", rest)}
+    assert ("retag", "--all") in given
+    assert [(name, flag) for name, flag in given if flag not in flags(commands[name])] == []
+
+
 def test_links_between_pages_lead_somewhere():
     for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
         for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):

@@ -109,7 +109,7 @@ def _show_encoder(adapted: "AdaptedEncoder", workspace: Path) -> None:
         print("The encoder stays as it is: the new one is not clearly better. More --encoder-minutes may help.")
     else:
         print(f"Encoder version {adapted.version} is in use from the next batch.")
-        print(f"Next:\n  streamer relink {typed(workspace)}   (shows which stored mentions would move)")
+        print(f"Next:\n  streamer relink {typed(workspace)}   # shows which stored mentions would move")
         print(f"  streamer models rollback encoder {typed(workspace)}")
 
 

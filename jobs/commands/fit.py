@@ -67,6 +67,6 @@ def _summary(report: dict[str, Any], flag: str) -> str:
         f"Linker version {version} is in use from the next batch.\n{figures}"
         "Next:\n"
         f"  streamer ingest INPUT {flag}\n"
-        f"  streamer relink {flag}   (shows what it would change in stored mentions)\n"
+        f"  streamer relink {flag}   # shows what it would change in stored mentions\n"
         f"  streamer models rollback linker {flag}"
     )

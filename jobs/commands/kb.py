@@ -8,7 +8,7 @@ import typer
 
 from jobs.commands.options import WorkspaceOption
 from jobs.commands.read_options import ColumnOption, ReadOption, read_options
-from jobs.terminal import counted, shown_progress, typed
+from jobs.terminal import counted, note, shown_progress, typed
 
 kb = typer.Typer(
     help="Change the background KB, without retraining, and repair what that affects.", no_args_is_help=True
@@ -37,7 +37,7 @@ def add(
     _describe(to_add_or_update=[entity.id for entity in entities])
     with shown_progress() as progress:
         result = add_entities(Folder(workspace.absolute()), entities, dry_run=dry_run, progress=progress)
-    _report(result, workspace, dry_run)
+    _report(result, workspace, dry_run, has_new_names=True)
 
 
 @kb.command()
@@ -76,7 +76,7 @@ def sync(
     _describe(
         to_add=result["added"], to_update=result["updated"], to_replace=result["replaced"], to_remove=result["removed"]
     )
-    _report(result, workspace, dry_run)
+    _report(result, workspace, dry_run, has_new_names=bool(result["added"] or result["updated"]))
 
 
 def _describe(**groups: list[str]) -> None:
@@ -85,9 +85,11 @@ def _describe(**groups: list[str]) -> None:
         print(f"{counted(len(ids), 'entity', 'entities')} {name.replace('_', ' ')}{listed}")
 
 
-def _report(result: dict[str, Any], workspace: Path, dry_run: bool) -> None:
+def _report(result: dict[str, Any], workspace: Path, dry_run: bool, *, has_new_names: bool = False) -> None:
     moved = counted(result["moved"], "mention")
     print(f"Nothing was changed; {moved} would move." if dry_run else f"Done; {moved} moved.")
     for source, target in result["held"][:_LISTED]:
         merge = f"streamer correct merge {source} {shlex.quote(target)} {typed(workspace)}"
         print(f"{source} stays as a person decided. If it is {target}, run: {merge}")
+    if has_new_names and not dry_run:
+        note(f"To search the stored documents for the new names: streamer retag --all {typed(workspace)}")

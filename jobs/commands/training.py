@@ -39,7 +39,7 @@ def show_version(version: int, verdict: "Verdict", path: Path, workspace: Path) 
     flag = typed(workspace)
     if verdict.promotable:
         print(f"Tagger version {version} is in use from the next batch. It is in {path}")
-        print(f"Next:\n  streamer retag {flag}   (tags the stored documents again)")
+        print(f"Next:\n  streamer retag {flag}   # tags the stored documents again")
         print(f"  streamer models rollback tagger {flag}")
     else:
         print(f"Tagger version {version} is kept in {path} but not promoted, as it forgot too much:")

@@ -49,7 +49,7 @@ def locate(name: str) -> Path:
     reason = "it has no safetensors or PyTorch weights"
     for offline in (True, False):
         if not offline:
-            _logger.warning("Downloading the model %s", repository)
+            _logger.warning("Asking the hub for the model %s", repository)
         for weights in WEIGHT_FILES:
             patterns = [*SMALL_FILES, weights, *(f"{MODULE_FOLDERS}/{pattern}" for pattern in WEIGHT_FILES)]
             try:

@@ -1,6 +1,7 @@
 """Makes a workspace on first use, and holds later commands to the KB and settings that it remembers."""
 
 import logging
+import shlex
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -87,8 +88,10 @@ def _check_same_kb(kb: Kb, options: ReadOptions, remembered: str, workspace: Pat
     """Refuse a KB other than the workspace's. Columns that the workspace never kept do not make it another."""
     found = table_digest(parse_kb(kb, options))
     flags = " with the same --column and --read flags" if options.kb != FileOptions() else ""
-    remedy = f"run `streamer kb sync {kb} --workspace {workspace}`{flags}"
-    name, remedy = (kb, remedy) if isinstance(kb, Path) else ("this", "call `sync_kb` with it")
+    name, remedy = "this", "call `sync_kb` with it"
+    if isinstance(kb, Path):
+        command = shlex.join(["streamer", "kb", "sync", str(kb), "--workspace", str(workspace)])
+        name, remedy = str(kb), f"run `{command}`{flags}"
     if remembered not in (found, without_extras(found)):
         raise InputError(f"{name} is not the KB of the workspace {workspace}; to move to it, {remedy}")
     if remembered != found:

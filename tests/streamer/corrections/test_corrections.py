@@ -101,7 +101,8 @@ def test_a_decision_holds_against_a_kb_change_and_can_be_undone_in_a_documents_n
     firm = one(workspace, "Zorvex Labs")
     done = workspace.correct("relink", mention_ids=[mention(workspace, "firm", 1)], target="bergen")
     workspace.correct("confirm", entity=firm)
-    run("kb", "add", write_lines(tmp_path / "more.jsonl", [{"id": "z", "title": "Zorvex Labs"}]), "-w", tmp_path / "ws")
+    more = write_lines(tmp_path / "more.jsonl", [{"id": "z", "title": "Zorvex Labs"}])
+    assert "streamer retag --all" in run("kb", "add", more, "-w", tmp_path / "ws").stderr
     workspace.ingest([doc("firm", "Update: [Zorvex Labs|ORG] opened a depot in [Oslo|LOC].")])
     assert ids(workspace) == [firm, "bergen"]
     assert entities(workspace)[firm]["status"] == "confirmed"

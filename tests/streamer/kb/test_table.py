@@ -39,8 +39,8 @@ def test_a_format_1_workspace_accepts_the_columns_that_it_dropped(tmp_path, capl
 
 def test_a_changed_column_makes_another_kb(tmp_path):
     Workspace.open(tmp_path / "ws", kb=with_risk(tmp_path / "kb.jsonl", "high"))
-    with pytest.raises(InputError, match="kb sync"):
-        Workspace.open(tmp_path / "ws", kb=with_risk(tmp_path / "kb.jsonl", "low"))
+    with pytest.raises(InputError, match=r"kb sync '.*/new list.jsonl' --workspace"):
+        Workspace.open(tmp_path / "ws", kb=with_risk(tmp_path / "new list.jsonl", "low"))
 
 
 def test_a_table_of_format_1_is_compared_and_changed_like_any_other(tmp_path):
